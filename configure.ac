@@ -1,0 +1,36 @@
+AC_PREREQ([2.69])
+AC_INIT([neurobatch], [0.1.0])
+AC_CONFIG_SRCDIR([plugin/neurobatch.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+# Autoconf keeps removing core dumps, and would trip over our folder of that name.
+rm() {
+  if test "$[]1 $[]2" = "-f core"; then shift 2; set -- -f "$[]@"; fi
+  command rm "$[]@"
+}
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT([disable-static])
+
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([exp], [m])
+NB_CHECK
+NB_CUDA
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
+WARNINGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile neurobatch.pc:plugin/neurobatch.pc.in])
+AC_OUTPUT
+
+AS_IF([test -n "$cuda_root"],
+  [AC_MSG_NOTICE([building for the CPU and for CUDA, with the headers in $cuda_root/include])],
+  [AC_MSG_NOTICE([building for the CPU alone; for a GPU, give --with-cuda=TOOLKIT_FOLDER])])

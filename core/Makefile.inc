@@ -1,0 +1,21 @@
+noinst_LTLIBRARIES += core/libcore.la
+core_libcore_la_LIBADD = $(JANSSON_LIBS)
+core_libcore_la_SOURCES = core/backend.h
+
+core_libcore_la_SOURCES += core/base/arena.c core/base/arena.h
+core_libcore_la_SOURCES += core/base/convert.h
+core_libcore_la_SOURCES += core/base/embedded.h
+core_libcore_la_SOURCES += core/base/error.c core/base/error.h
+core_libcore_la_SOURCES += core/base/hash.h
+core_libcore_la_SOURCES += core/base/text.c core/base/text.h
+core_libcore_la_SOURCES += core/base/thread.c core/base/thread.h
+
+core_libcore_la_SOURCES += core/config/data.h
+core_libcore_la_SOURCES += core/config/document.h
+
+nodist_core_libcore_la_SOURCES = core/base/embedded.c
+CLEANFILES += core/base/embedded.c
+EXTRA_DIST += core/base/embed.sh
+core/base/embedded.c: core/base/embed.sh $(EMBEDDED) Makefile
+	$(AM_V_GEN)$(MKDIR_P) core/base && \
+	(cd $(srcdir) && $(SHELL) core/base/embed.sh $(EMBEDDED)) >$@.tmp && mv $@.tmp $@
