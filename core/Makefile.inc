@@ -11,7 +11,8 @@ core_libcore_la_SOURCES += core/base/text.c core/base/text.h
 core_libcore_la_SOURCES += core/base/thread.c core/base/thread.h
 
 core_libcore_la_SOURCES += core/config/data.h
-core_libcore_la_SOURCES += core/config/document.h
+core_libcore_la_SOURCES += core/config/document.c core/config/document.h
+core_libcore_la_SOURCES += core/config/schema.c core/config/schema.h core/config/validate.c
 
 nodist_core_libcore_la_SOURCES = core/base/embedded.c
 CLEANFILES += core/base/embedded.c

@@ -1,7 +1,8 @@
-SCHEMAS =
+SCHEMAS = schemas/config.json schemas/options.json
 
 # The catalogue.
 MODELS =
+MODELS += schemas/models/hodgkin_huxley.json
 
 EMBEDDED += $(SCHEMAS) $(MODELS)
 schemasdir = $(pkgdatadir)/schemas

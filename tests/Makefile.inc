@@ -7,7 +7,7 @@ UNIT_TESTS += tests/unit/test_embedded
 # These load the library, and run once on each device.
 DEVICE_TESTS =
 
-check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS)
+check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) tests/tools/validate
 LDADD = tests/support/libsupport.la $(INTERNALS) $(CHECK_LIBS)
 
 check_LTLIBRARIES += tests/support/libsupport.la
