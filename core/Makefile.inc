@@ -3,10 +3,15 @@ core_libcore_la_LIBADD = $(JANSSON_LIBS)
 core_libcore_la_SOURCES = core/backend.h
 
 core_libcore_la_SOURCES += core/base/arena.c core/base/arena.h
-core_libcore_la_SOURCES += core/base/convert.h
+core_libcore_la_SOURCES += core/base/cache.c core/base/cache.h
+core_libcore_la_SOURCES += core/base/convert.c core/base/convert.h
 core_libcore_la_SOURCES += core/base/embedded.h
 core_libcore_la_SOURCES += core/base/error.c core/base/error.h
-core_libcore_la_SOURCES += core/base/hash.h
+core_libcore_la_SOURCES += core/base/hash.c core/base/hash.h
+core_libcore_la_SOURCES += core/base/io.c core/base/io.h
+core_libcore_la_SOURCES += core/base/memory.c
+core_libcore_la_SOURCES += core/base/pool.c core/base/pool.h
+core_libcore_la_SOURCES += core/base/system.c core/base/system.h
 core_libcore_la_SOURCES += core/base/text.c core/base/text.h
 core_libcore_la_SOURCES += core/base/thread.c core/base/thread.h
 

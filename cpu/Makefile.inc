@@ -1,3 +1,7 @@
 # Append sources and headers to cpu_libcpu_la_SOURCES, and kernel text to EMBEDDED.
 noinst_LTLIBRARIES += cpu/libcpu.la
-cpu_libcpu_la_SOURCES =
+cpu_libcpu_la_SOURCES = cpu/cpu.c cpu/cpu.h cpu/device.h
+cpu_libcpu_la_SOURCES += cpu/compiler.c cpu/compiler.h
+cpu_libcpu_la_SOURCES += cpu/kernels.c
+cpu_libcpu_la_SOURCES += cpu/loader.c cpu/loader.h
+cpu_libcpu_la_SOURCES += cpu/processor.c cpu/processor.h

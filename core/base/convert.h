@@ -7,8 +7,9 @@
 int64_t dtype_size(int32_t dtype);
 const char *dtype_name(int32_t dtype); /* "float32" */
 
-/* The number of items; sticks at INT64_MAX. */
+/* The number of items, and their size; both stick at INT64_MAX. */
 int64_t array_count(const nb_array *array);
+int64_t array_bytes(const nb_array *array);
 
 /* Refuses a NULL array, an unknown dtype or memory, a bad ndim or shape, and data that is
  * misaligned, or NULL although there are items. `what` starts the message. */

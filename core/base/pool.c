@@ -1,0 +1,161 @@
+/* A loop is published by setting `unclaimed`. Whoever lowers that owns those items, and may read
+ * the loop until it has lowered `unfinished`. So nobody waits for a worker that wakes late. */
+#include "core/base/pool.h"
+
+#include "core/base/thread.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Waking a sleeper takes about this long, so shorter gaps between loops are spun through. */
+enum { SPIN_NANOSECONDS = 60000, CLAIMS_PER_THREAD = 8 };
+
+typedef struct Worker {
+    Pool *pool;
+    int index;
+    pthread_t thread;
+} Worker;
+
+typedef struct Signal {
+    pthread_cond_t condition;
+    atomic_int sleepers;
+} Signal;
+
+struct Pool {
+    Loop loop;
+    _Atomic int64_t unclaimed, unfinished;
+    atomic_int invited; /* the workers below this index take part */
+    atomic_bool closing;
+    pthread_mutex_t mutex;
+    Signal work, done;
+    pid_t process;
+    size_t stack_bytes;
+    int wanted, started;
+    Worker workers[];
+};
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void await(Pool *pool, Signal *signal, bool (*ready)(Pool *, int), int index, bool spin) {
+    for (int64_t start = nanoseconds(); spin && nanoseconds() - start < SPIN_NANOSECONDS; relax())
+        if (ready(pool, index))
+            return;
+    pthread_mutex_lock(&pool->mutex);
+    signal->sleepers++;
+    while (!ready(pool, index))
+        pthread_cond_wait(&signal->condition, &pool->mutex);
+    signal->sleepers--;
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+static void announce(Pool *pool, Signal *signal) {
+    if (!signal->sleepers)
+        return;
+    /* Once the mutex has been free, each sleeper is either waiting or has seen the news. */
+    pthread_mutex_lock(&pool->mutex);
+    pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_broadcast(&signal->condition);
+}
+
+static bool has_work(Pool *pool, int index) {
+    return pool->closing || (pool->unclaimed > 0 && index < pool->invited);
+}
+
+static bool is_done(Pool *pool, int index) {
+    (void)index;
+    return pool->unfinished == 0;
+}
+
+/* Claims shrink towards the end, so that all threads finish together. The caller's index is -1. */
+static void work(Pool *pool, int index) {
+    int64_t left = pool->unclaimed;
+    while (left > 0 && index < pool->invited) {
+        int64_t taken = divide_up(left, (int64_t)CLAIMS_PER_THREAD * (pool->wanted + 1));
+        if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - taken))
+            continue;
+        int64_t first = pool->loop.count - left;
+        pool->loop.body(pool->loop.context, first, first + taken);
+        if (atomic_fetch_sub(&pool->unfinished, taken) == taken)
+            announce(pool, &pool->done);
+        left = pool->unclaimed;
+    }
+}
+
+static void serve(void *context) {
+    const Worker *worker = context;
+    Pool *pool = worker->pool;
+    while (!pool->closing) {
+        await(pool, &pool->work, has_work, worker->index, worker->index < pool->invited);
+        work(pool, worker->index);
+    }
+}
+
+static void start_workers(void *context) {
+    for (Pool *pool = context; pool->started < pool->wanted; pool->started++) {
+        Worker *worker = &pool->workers[pool->started];
+        worker->pool = pool;
+        worker->index = pool->started;
+        worker->thread = thread_start(serve, worker, pool->stack_bytes);
+    }
+}
+
+Pool *pool_new(int workers, size_t stack_bytes) {
+    Pool *pool = allocate(sizeof *pool + (size_t)workers * sizeof(Worker));
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->work.condition, NULL);
+    pthread_cond_init(&pool->done.condition, NULL);
+    pool->process = getpid();
+    pool->stack_bytes = stack_bytes;
+    pool->wanted = workers;
+    Failure failure;
+    if (!attempt(&failure, start_workers, pool)) {
+        pool_free(pool);
+        fail_again(&failure);
+    }
+    return pool;
+}
+
+void pool_run(Pool *pool, const Loop *loop) {
+    int64_t invited = min64(loop->threads, loop->count) - loop->caller_works;
+    if (loop->count <= 0)
+        return;
+    if (invited <= 0) {
+        loop->body(loop->context, 0, loop->count);
+        return;
+    }
+    pool->loop = *loop;
+    pool->invited = (int)invited;
+    pool->unfinished = loop->count;
+    pool->unclaimed = loop->count;
+    announce(pool, &pool->work);
+    if (loop->caller_works)
+        work(pool, -1);
+    await(pool, &pool->done, is_done, -1, loop->caller_works);
+}
+
+void pool_free(Pool *pool) {
+    if (pool && pool->process == getpid()) {
+        pool->closing = true;
+        announce(pool, &pool->work);
+        for (int k = 0; k < pool->started; k++)
+            pthread_join(pool->workers[k].thread, NULL);
+        pthread_cond_destroy(&pool->work.condition);
+        pthread_cond_destroy(&pool->done.condition);
+        pthread_mutex_destroy(&pool->mutex);
+    }
+    free(pool);
+}

@@ -1,0 +1,186 @@
+#include "cpu/compiler.h"
+
+#include "core/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ADVICE                                                                                     \
+    "install gcc or clang (Debian and Ubuntu: apt install gcc libc6-dev), or set NEUROBATCH_CC "   \
+    "to a working C compiler"
+
+enum { LINES_SHOWN = 12, STATUS_UNKNOWN = -1 };
+
+static bool is_program(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+const char *find_compiler(Arena *arena) {
+    const char *name = secure_getenv("NEUROBATCH_CC"), *search = secure_getenv("PATH");
+    name = name && *name ? name : "cc";
+    bool is_path = strchr(name, '/');
+    if (is_path && is_program(name))
+        return name;
+    char *folders = formatted(arena, "%s", search ? search : "/usr/local/bin:/usr/bin:/bin");
+    while (folders && !is_path) {
+        const char *folder = strsep(&folders, ":");
+        const char *path = formatted(arena, "%s/%s", folder, name);
+        if (*folder && is_program(path))
+            return path;
+    }
+    fail(NB_COMPILER, "the C compiler '%.300s' was not found, and the CPU needs one; " ADVICE,
+         name);
+}
+
+Strings compiler_flags(Arena *arena, bool hot, int vector_bytes) {
+    static const char *const always[] = {"-std=gnu11",
+                                         "-march=native",
+                                         "-ffp-contract=off",
+                                         "-fno-math-errno",
+                                         "-fno-trapping-math",
+                                         "-fPIC",
+                                         "-shared",
+                                         "-pipe",
+                                         "-w"};
+    Strings flags = {0};
+    PUSH(arena, flags, hot ? "-O2" : "-O1");
+    for (int k = 0; k < COUNT_OF(always); k++)
+        PUSH(arena, flags, always[k]);
+#if defined(__x86_64__)
+    /* Under an emulator such as Valgrind, cc sees more features than this process has. */
+    PUSH(arena, flags, vector_bytes == 64 ? "-mprefer-vector-width=512" : "-mno-avx512f");
+#else
+    (void)vector_bytes;
+#endif
+    return flags;
+}
+
+static void remove_folder(void *path) {
+    DIR *folder = opendir(path);
+    if (folder) {
+        for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+    }
+    rmdir(path);
+}
+
+const char *temporary_file(Arena *arena, const char *name, const void *data, size_t size) {
+    const char *const parents[] = {secure_getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+    for (int k = 0; k < COUNT_OF(parents); k++) {
+        if (!parents[k] || *parents[k] != '/')
+            continue;
+        char *folder = formatted(arena, "%s/neurobatch-XXXXXX", parents[k]);
+        if (!mkdtemp(folder))
+            continue;
+        arena_defer(arena, remove_folder, folder);
+        const char *path = formatted(arena, "%s/%s", folder, name);
+        int file = close_with(arena, open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRWXU));
+        if (file >= 0 && write_whole(file, data, size))
+            return path;
+    }
+    fail(NB_COMPILER,
+         "cannot write a temporary file for the C compiler (%s); set TMPDIR to a "
+         "writable folder with free space",
+         error_text(arena, errno));
+}
+
+/* The child gets default signals, whatever the host blocks or ignores. Returns an errno. */
+static int spawn(pid_t *child, Strings arguments, const char *log) {
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawn_file_actions_init(&files);
+    int error = ENOMEM;
+    if (!posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
+        !posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log, O_WRONLY | O_CREAT,
+                                          S_IRWXU) &&
+        !posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO))
+        error = posix_spawn(child, arguments.items[0], &files, &attributes,
+                            (char *const *)arguments.items, environ);
+    posix_spawn_file_actions_destroy(&files);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+/* A host that ignores SIGCHLD, or reaps all children, leaves us only the fact that it ended. */
+static int wait_for(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR)
+            return STATUS_UNKNOWN;
+    return status;
+}
+
+static Bytes contents(Arena *arena, const char *path) {
+    Bytes bytes;
+    int file = close_with(arena, open(path, O_RDONLY | O_CLOEXEC));
+    return file >= 0 && read_whole(arena, file, &bytes) ? bytes : (Bytes){"", 0};
+}
+
+/* The table of sections comes last. Loading a file that is cut short would crash. */
+static bool is_whole_object(Bytes code) {
+    ElfW(Ehdr) header;
+    if (code.size < sizeof header)
+        return false;
+    memcpy(&header, code.data, sizeof header);
+    return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+           header.e_shoff + (size_t)header.e_shnum * header.e_shentsize <= code.size;
+}
+
+static const char *ending_text(Arena *arena, int status) {
+    if (status == STATUS_UNKNOWN || status == 0)
+        return "it made no library";
+    if (WIFSIGNALED(status))
+        return formatted(arena, "killed by signal %d", WTERMSIG(status));
+    return formatted(arena, "exit status %d", WEXITSTATUS(status));
+}
+
+static const char *first_lines(Arena *arena, const char *log) {
+    const char *end = log;
+    for (int k = 0; k < LINES_SHOWN && *end; k++)
+        end = strchrnul(end + 1, '\n');
+    while (end > log && end[-1] == '\n')
+        end--;
+    return end > log ? formatted(arena, ". It said:\n%.*s", (int)(end - log), log) : "";
+}
+
+Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const KernelSource *source) {
+    const char *input = temporary_file(arena, "kernel.c", source->text, strlen(source->text));
+    const char *output = formatted(arena, "%s.so", input), *log = formatted(arena, "%s.log", input);
+    const char *const ending[] = {input, "-o", output, "-lm", NULL};
+    Strings arguments = {0};
+    PUSH(arena, arguments, compiler);
+    FOR_EACH (flag, flags)
+        PUSH(arena, arguments, flag);
+    for (int k = 0; k < COUNT_OF(ending); k++)
+        PUSH(arena, arguments, ending[k]);
+
+    pid_t child = 0;
+    int error = spawn(&child, arguments, log);
+    if (error)
+        fail(NB_COMPILER, "the C compiler '%.300s' could not be started (%s); " ADVICE, compiler,
+             error_text(arena, error));
+    int status = wait_for(child);
+    Bytes code = contents(arena, output);
+    if ((status != 0 && status != STATUS_UNKNOWN) || !is_whole_object(code))
+        fail(NB_COMPILER, "the C compiler '%.300s' failed on the %s kernel (%s); " ADVICE "%s",
+             compiler, source->name, ending_text(arena, status),
+             first_lines(arena, contents(arena, log).data));
+    return code;
+}

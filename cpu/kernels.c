@@ -1,0 +1,140 @@
+/* Compiles kernels and runs their blocks. */
+#include "core/base/text.h"
+#include "cpu/compiler.h"
+#include "cpu/device.h"
+#include "cpu/loader.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    LEAST_WORKER_STACK = 4 << 20,
+    STACK_MARGIN = 64 << 10,
+    /* Spilled registers are not in stack_bytes. A vector takes at least 16 characters to define. */
+    SPILL_PER_CHARACTER = 4
+};
+
+typedef void Entry(const void *arguments, void *const *arrays, int64_t block, int64_t blocks);
+
+typedef struct CpuKernel {
+    Arena arena;
+    Entry *entry;
+    void **arrays;
+    int capacity;
+    int64_t stack_bytes;
+    bool flush_denormals;
+} CpuKernel;
+
+typedef struct Compilation {
+    Cpu *cpu;
+    const KernelSource *source;
+    CpuKernel *kernel;
+    Arena scratch;
+} Compilation;
+
+static void compile_and_load(void *context) {
+    Compilation *job = context;
+    Arena *scratch = &job->scratch;
+    Cpu *cpu = job->cpu;
+    const char *compiler = find_compiler(scratch);
+    const char *identity =
+        formatted(scratch, "%s for %s", file_identity(scratch, compiler), cpu->processor.features);
+    Strings flags = compiler_flags(scratch, job->source->hot, cpu->processor.vector_bytes);
+    CacheKey key = cache_key(identity, flags, job->source->text);
+    Bytes code;
+    bool cached = cache_fetch(&cpu->cache, scratch, &key, &code);
+    if (!cached)
+        code = run_compiler(scratch, compiler, flags, job->source);
+    job->kernel->entry = (Entry *)load_code(&job->kernel->arena, scratch, code, "nb_kernel");
+    if (!cached)
+        cache_store(&cpu->cache, scratch, &key, code);
+}
+
+Kernel *cpu_compile(Device *device, const KernelSource *source) {
+    CpuKernel *kernel = allocate(sizeof *kernel);
+    int64_t spills = SPILL_PER_CHARACTER * (int64_t)strlen(source->text);
+    kernel->stack_bytes = size_add(source->stack_bytes, spills);
+    kernel->flush_denormals = source->flush_denormals;
+    Compilation job = {.cpu = cpu_of(device), .source = source, .kernel = kernel};
+    Failure failure;
+    bool loaded = attempt(&failure, compile_and_load, &job);
+    arena_free(&job.scratch);
+    if (!loaded) {
+        cpu_unload(device, (Kernel *)kernel);
+        fail_again(&failure);
+    }
+    return (Kernel *)kernel;
+}
+
+void cpu_unload(Device *device, Kernel *kernel) {
+    (void)device;
+    if (kernel)
+        arena_free(&((CpuKernel *)kernel)->arena);
+    free(kernel);
+}
+
+static void prepare_workers(Cpu *cpu, int64_t stack_bytes) {
+    if (cpu->pool && cpu->pool_stack_bytes >= stack_bytes)
+        return;
+    /* Half of each stack is margin, for libm and for the host's thread-local storage. */
+    stack_bytes = max64(stack_bytes, LEAST_WORKER_STACK / 2);
+    Pool *pool = pool_new(cpu->threads, (size_t)size_add(stack_bytes, LEAST_WORKER_STACK / 2));
+    pool_free(cpu->pool);
+    cpu->pool = pool;
+    cpu->pool_stack_bytes = stack_bytes;
+}
+
+void cpu_bind(Device *device, Kernel *kernel, void *const *arrays, int count) {
+    CpuKernel *bound = (CpuKernel *)kernel;
+    prepare_workers(cpu_of(device), bound->stack_bytes);
+    if (count > bound->capacity) {
+        bound->arrays = NEW_ARRAY(&bound->arena, void *, count);
+        bound->capacity = count;
+    }
+    for (int k = 0; k < count; k++)
+        bound->arrays[k] = arrays[k];
+}
+
+/* What is left of the calling thread's stack; 0 on a stack of the host's making, as a fibre's. */
+static int64_t stack_left(void) {
+    static _Thread_local void *lowest;
+    static _Thread_local size_t size;
+    pthread_attr_t attributes;
+    if (!size && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    return left < size ? (int64_t)left : 0;
+}
+
+void cpu_run(Cpu *cpu, Loop loop, int64_t stack_bytes) {
+    prepare_workers(cpu, stack_bytes);
+    loop.threads = cpu->threads;
+    loop.caller_works = stack_bytes < min64(stack_left(), LEAST_WORKER_STACK) - STACK_MARGIN;
+    pool_run(cpu->pool, &loop);
+}
+
+typedef struct Launch {
+    const CpuKernel *kernel;
+    const void *arguments;
+    int64_t blocks;
+} Launch;
+
+static void run_blocks(void *context, int64_t first, int64_t stop) {
+    const Launch *launch = context;
+    const CpuKernel *kernel = launch->kernel;
+    FloatMode before = float_mode_enter(kernel->flush_denormals);
+    for (int64_t block = first; block < stop; block++)
+        kernel->entry(launch->arguments, kernel->arrays, block, launch->blocks);
+    float_mode_restore(before);
+}
+
+void cpu_launch(Device *device, Kernel *kernel, int64_t blocks, const void *arguments,
+                size_t bytes) {
+    (void)bytes;
+    Launch launch = {(const CpuKernel *)kernel, arguments, blocks};
+    cpu_run(cpu_of(device), (Loop){.body = run_blocks, .context = &launch, .count = blocks},
+            launch.kernel->stack_bytes);
+    device->counters.launches++;
+}

@@ -1,0 +1,95 @@
+/* The parts of the CUDA back end, as they know each other. */
+#ifndef NB_GPU_DEVICE_H
+#define NB_GPU_DEVICE_H
+
+#include "gpu/driver.h"
+#include "gpu/nvrtc.h"
+#include "gpu/staging.h"
+
+#include <pthread.h>
+
+typedef struct Gpu {
+    Device device;
+    Arena arena;
+    Cache cache;
+    Driver driver;
+    const Nvrtc *nvrtc;
+    int index, threads;
+    CUdevice card;
+    CUcontext context;
+    CUstream drain;
+    Channel compute;           /* for all queued work but drains */
+    Channel delivery;          /* under the mutex */
+    Kernel *_Atomic converter; /* made under the mutex */
+    pthread_mutex_t mutex;
+} Gpu;
+
+static inline Gpu *gpu_of(Device *device) {
+    return (Gpu *)device;
+}
+
+static inline CUdeviceptr address_of(const void *memory) {
+    return (CUdeviceptr)memory;
+}
+
+static inline void *pointer_to(CUdeviceptr address) {
+    return (void *)address; // NOLINT(performance-no-int-to-ptr): the host never follows it
+}
+
+/* Our context is current for one call at a time, so no failure can unwind past a push. */
+bool push_context(Gpu *gpu);
+CUresult pop_context(Gpu *gpu, CUresult result);
+
+/* Call the driver's cuNAME. The arguments must not fail. The first gives the result; the second
+ * fails; the third is for freeing, which must be tried whatever else has gone wrong. */
+#define TRY_CUDA(gpu, name, ...)                                                                   \
+    (push_context(gpu) ? pop_context(gpu, (gpu)->driver.name(__VA_ARGS__))                         \
+                       : CUDA_ERROR_INVALID_CONTEXT)
+#define CUDA(gpu, name, ...) driver_check(&(gpu)->driver, TRY_CUDA(gpu, name, __VA_ARGS__), #name)
+#define FREE_CUDA(gpu, name, handle)                                                               \
+    do {                                                                                           \
+        if ((handle) && !driver_is_inherited()) {                                                  \
+            bool entered = push_context(gpu);                                                      \
+            (gpu)->driver.name(handle);                                                            \
+            if (entered)                                                                           \
+                pop_context(gpu, CUDA_SUCCESS);                                                    \
+        }                                                                                          \
+    } while (0)
+
+/* For what frames do, which may follow a fork without their batch's knowledge. */
+void refuse_after_fork(void);
+
+/* gpu.c */
+void *gpu_allocate(Device *device, int64_t bytes);
+void gpu_release(Device *device, void *memory);
+void *gpu_allocate_host(Device *device, int64_t bytes);
+void gpu_release_host(Device *device, void *memory);
+
+/* kernels.c */
+Kernel *gpu_compile(Device *device, const KernelSource *source);
+void gpu_unload(Device *device, Kernel *kernel);
+void gpu_bind(Device *device, Kernel *kernel, void *const *arrays, int count);
+void gpu_launch(Device *device, Kernel *kernel, int64_t blocks, const void *arguments,
+                size_t bytes);
+
+/* One of our own kernels, from embedded files in the order given. */
+Kernel *compile_files(Gpu *gpu, KernelSource source, const char *const *paths, int count);
+void queue_kernel(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t blocks,
+                  const void *arguments);
+
+/* transfer.c */
+void gpu_write(Device *device, const nb_array *on_device, const nb_array *from);
+void gpu_read(Device *device, const nb_array *into, const nb_array *on_device);
+void gpu_deliver(Device *device, const nb_array *into, const nb_array *on_host);
+
+/* Compiles and allocates what gpu_write and gpu_read need. */
+void prepare_transfers(Gpu *gpu);
+
+/* Queues a copy of host memory, and is finished with it on return. */
+void upload_bytes(Gpu *gpu, Channel *channel, void *into, const void *from, int64_t bytes);
+
+/* pointers.c */
+/* Refuses an array that is not where its `memory` says. Returns whether it is pinned. */
+bool check_location(Gpu *gpu, const nb_array *array);
+
+#endif

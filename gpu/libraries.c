@@ -1,0 +1,93 @@
+#include "gpu/libraries.h"
+
+#include "core/base/text.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FOR_GOOD = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
+
+typedef struct Naming {
+    const char *stem, *wheel; /* "libSTEM.so.N", in nvidia/WHEEL/lib for CUDA 12 */
+    int versions[2];          /* N under CUDA 12 and 13 */
+    const char *companion;    /* what it opens by name, which fails outside the loader's path */
+} Naming;
+
+static const Naming namings[] = {
+    [LIBRARY_NVRTC] = {"nvrtc", "cuda_nvrtc", {12, 13}, "nvrtc-builtins"},
+    [LIBRARY_CUBLAS] = {"cublas", "cublas", {12, 13}, "cublasLt"},
+    [LIBRARY_CUSOLVER] = {"cusolver", "cusolver", {11, 12}, NULL},
+    [LIBRARY_CUSPARSE] = {"cusparse", "cusparse", {12, 12}, NULL},
+    [LIBRARY_NVJITLINK] = {"nvJitLink", "nvjitlink", {12, 13}, NULL},
+};
+
+typedef struct Search {
+    Arena *arena;
+    const Naming *naming;
+    int cuda;
+    const char *soname;
+} Search;
+
+static void open_companion(const Search *search, const char *folder) {
+    glob_t found;
+    const char *pattern = formatted(search->arena, "%s/lib%s.so.%d*", folder,
+                                    search->naming->companion, search->cuda);
+    if (glob(pattern, 0, NULL, &found) == 0)
+        dlopen(found.gl_pathv[0], FOR_GOOD);
+    globfree(&found);
+}
+
+/* `root` is the library's own folder, a toolkit, or the wheels' folder "nvidia". */
+static void *open_below(const Search *search, const char *root) {
+    Arena *arena = search->arena;
+    const char *const folders[] = {".", "lib64", "lib", formatted(arena, "cu%d/lib", search->cuda),
+                                   formatted(arena, "%s/lib", search->naming->wheel)};
+    void *library = NULL;
+    for (int k = 0; k < COUNT_OF(folders) && root && *root && !library; k++) {
+        const char *folder = formatted(arena, "%s/%s", root, folders[k]);
+        const char *path = formatted(arena, "%s/%s", folder, search->soname);
+        if (access(path, R_OK) != 0)
+            continue;
+        if (search->naming->companion)
+            open_companion(search, folder);
+        library = dlopen(path, FOR_GOOD);
+    }
+    return library;
+}
+
+/* We are site-packages/neurobatch/lib/libneurobatch.so, if we came in a wheel. */
+static const char *wheels_folder(Arena *arena) {
+    Dl_info self;
+    const char *slash = dladdr(namings, &self) ? strrchr(self.dli_fname, '/') : NULL;
+    if (!slash)
+        return NULL;
+    return formatted(arena, "%.*s/../../nvidia", (int)(slash - self.dli_fname), self.dli_fname);
+}
+
+void *open_nvidia_library(Arena *arena, NvidiaLibrary library, int cuda) {
+    const Naming *naming = &namings[library];
+    int version = naming->versions[cuda - OLDEST_CUDA];
+    Search search = {arena, naming, cuda, formatted(arena, "lib%s.so.%d", naming->stem, version)};
+    const char *chosen = secure_getenv("NEUROBATCH_CUDA_PATH");
+    void *found = NULL;
+    for (char *roots = formatted(arena, "%s", chosen ? chosen : ""); roots && !found;)
+        found = open_below(&search, strsep(&roots, ":"));
+    if (!found)
+        found = dlopen(search.soname, FOR_GOOD);
+    const char *const usual[] = {wheels_folder(arena), secure_getenv("CUDA_HOME"),
+                                 "/usr/local/cuda"};
+    for (int k = 0; k < COUNT_OF(usual) && !found; k++)
+        found = open_below(&search, usual[k]);
+    return found;
+}
+
+void *nvidia_function(void *library, const char *name, nb_status status) {
+    void *function = dlsym(library, name);
+    if (!function)
+        fail(status, "one of NVIDIA's libraries lacks the function %s; install CUDA 12 or 13 anew",
+             name);
+    return function;
+}

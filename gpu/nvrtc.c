@@ -1,0 +1,160 @@
+#include "gpu/nvrtc.h"
+
+#include "core/base/text.h"
+#include "core/base/thread.h"
+#include "gpu/libraries.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+/* NVRTC recurses deeply, and we forbid it to raise the process's limit. */
+enum { COMPILER_STACK = 256 << 20 };
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(CompileProgram)                                                                              \
+    X(CreateProgram)                                                                               \
+    X(DestroyProgram)                                                                              \
+    X(GetCUBIN)                                                                                    \
+    X(GetCUBINSize)                                                                                \
+    X(GetErrorString)                                                                              \
+    X(GetNumSupportedArchs)                                                                        \
+    X(GetProgramLog)                                                                               \
+    X(GetProgramLogSize)                                                                           \
+    X(GetSupportedArchs)                                                                           \
+    X(Version)
+
+struct Nvrtc {
+#define DECLARE(name) __typeof__(nvrtc##name) *(name);
+    NVRTC_FUNCTIONS(DECLARE)
+#undef DECLARE
+    int architecture, major, minor;
+    const char *identity;
+};
+
+static void load_functions(Nvrtc *nvrtc, Arena *arena, void *library) {
+#define FIND(name)                                                                                 \
+    nvrtc->name = (__typeof__(nvrtc->name))nvidia_function(library, "nvrtc" #name, NB_COMPILER);
+    NVRTC_FUNCTIONS(FIND)
+#undef FIND
+    Dl_info file;
+    nvrtc->Version(&nvrtc->major, &nvrtc->minor);
+    nvrtc->identity = formatted(
+        arena, "NVRTC %d.%d %s", nvrtc->major, nvrtc->minor,
+        dladdr((void *)nvrtc->Version, &file) ? file_identity(arena, file.dli_fname) : "");
+}
+
+static bool knows_architecture(const Nvrtc *nvrtc, Arena *arena) {
+    int count = 0;
+    nvrtc->GetNumSupportedArchs(&count);
+    int *known = NEW_ARRAY(arena, int, count);
+    nvrtc->GetSupportedArchs(known);
+    for (int k = 0; k < count; k++)
+        if (known[k] == nvrtc->architecture)
+            return true;
+    return false;
+}
+
+const Nvrtc *nvrtc_open(Arena *arena, int architecture, int newest_cuda) {
+    Nvrtc *nvrtc = NEW(arena, Nvrtc);
+    nvrtc->architecture = architecture;
+    int newest = (int)min64(newest_cuda, NEWEST_CUDA);
+    for (int cuda = newest; cuda >= OLDEST_CUDA; cuda--) {
+        void *library = open_nvidia_library(arena, LIBRARY_NVRTC, cuda);
+        if (!library)
+            continue;
+        load_functions(nvrtc, arena, library);
+        if (knows_architecture(nvrtc, arena))
+            return nvrtc;
+    }
+    if (nvrtc->identity)
+        fail(NB_COMPILER,
+             "NVRTC %d.%d cannot compile for this GPU (sm_%d); install a CUDA toolkit "
+             "that supports it, " LIBRARY_ADVICE,
+             nvrtc->major, nvrtc->minor, architecture);
+    fail(NB_COMPILER,
+         "NVRTC, which compiles for the GPU, was not found (%s); install the CUDA "
+         "toolkit or the Python package %s, " LIBRARY_ADVICE,
+         newest > OLDEST_CUDA ? "libnvrtc.so.13 or .12"
+                              : "libnvrtc.so.12: the driver runs no newer",
+         newest > OLDEST_CUDA ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12");
+}
+
+static Strings compiler_flags(const Nvrtc *nvrtc, Arena *arena, const KernelSource *source) {
+    static const char *const always[] = {"--std=c++17",
+                                         "-default-device",
+                                         "--fmad=false",
+                                         "--prec-div=true",
+                                         "--prec-sqrt=true",
+                                         "-w",
+                                         "--modify-stack-limit=false"};
+    Strings flags = {0};
+    PUSH(arena, flags, formatted(arena, "--gpu-architecture=sm_%d", nvrtc->architecture));
+    PUSH(arena, flags, source->flush_denormals ? "--ftz=true" : "--ftz=false");
+    for (int k = 0; k < COUNT_OF(always); k++)
+        PUSH(arena, flags, always[k]);
+    if (nvrtc->major > 12 || nvrtc->minor >= 9)
+        PUSH(arena, flags, "--no-cache"); /* its own cache would call cuInit */
+    return flags;
+}
+
+typedef struct Compilation {
+    const Nvrtc *nvrtc;
+    Arena *arena;
+    const KernelSource *source;
+    Strings flags;
+    nvrtcProgram program;
+    Bytes code;
+} Compilation;
+
+static void check(const Compilation *job, nvrtcResult result) {
+    if (result == NVRTC_SUCCESS)
+        return;
+    size_t size = 0;
+    if (job->program)
+        job->nvrtc->GetProgramLogSize(job->program, &size);
+    char *log = arena_alloc(job->arena, (int64_t)size + 1, 1);
+    if (size)
+        job->nvrtc->GetProgramLog(job->program, log);
+    fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? NB_NO_MEMORY : NB_COMPILER,
+         "NVRTC %d.%d failed on the %s kernel (%s)%s%.1500s", job->nvrtc->major, job->nvrtc->minor,
+         job->source->name, job->nvrtc->GetErrorString(result), *log ? ". It said:\n" : "", log);
+}
+
+static void destroy_program(void *context) {
+    Compilation *job = context;
+    if (job->program)
+        job->nvrtc->DestroyProgram(&job->program);
+}
+
+static void run_compiler(void *context) {
+    Compilation *job = context;
+    const Nvrtc *nvrtc = job->nvrtc;
+    check(job, nvrtc->CreateProgram(&job->program, job->source->text, "kernel.cu", 0, NULL, NULL));
+    check(job, nvrtc->CompileProgram(job->program, job->flags.count, job->flags.items));
+    check(job, nvrtc->GetCUBINSize(job->program, &job->code.size));
+    job->code.data = arena_alloc(job->arena, (int64_t)job->code.size, 1);
+    check(job, nvrtc->GetCUBIN(job->program, job->code.data));
+    destroy_program(job);
+}
+
+Bytes nvrtc_compile(const Nvrtc *nvrtc, Cache *cache, Arena *arena, const KernelSource *source) {
+    Compilation *job = NEW(arena, Compilation);
+    *job = (Compilation){.nvrtc = nvrtc,
+                         .arena = arena,
+                         .source = source,
+                         .flags = compiler_flags(nvrtc, arena, source)};
+    CacheKey key = cache_key(nvrtc->identity, job->flags, source->text);
+    if (!cache_fetch(cache, arena, &key, &job->code)) {
+        arena_defer(arena, destroy_program, job);
+        run_on_deep_stacks(run_compiler, job, NULL, COMPILER_STACK);
+        cache_store(cache, arena, &key, job->code);
+    }
+    return job->code;
+}
+
+Bytes nvrtc_compile_for(Arena *arena, int architecture, const char *cache_dir,
+                        const KernelSource *source) {
+    Cache cache;
+    cache_start(&cache, arena, cache_dir, NEW(arena, Device));
+    return nvrtc_compile(nvrtc_open(arena, architecture, NEWEST_CUDA), &cache, arena, source);
+}
