@@ -18,6 +18,10 @@ EXTRA_DIST = $(EMBEDDED)
 # Files whose text goes into the library: see core/base/embedded.h.
 EMBEDDED =
 
+# What `make bundle` copies, besides programs, libraries, tests and examples.
+BUNDLE_FROM_SOURCE =
+BUNDLE_FROM_BUILD =
+
 # Everything in the library but plugin/devices.c, callers first.
 INTERNALS = plugin/libplugin.la gpu/libgpu.la cpu/libcpu.la core/libcore.la
 
@@ -29,3 +33,25 @@ include schemas/Makefile.inc
 include hosts/cli/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
+
+EXTRA_DIST += bootstrap doc pyproject.toml
+
+# A folder that runs the tests and the benchmark on a machine without the build's dependencies.
+# It is the source tree and the build tree in one, cut down to these lists.
+BUNDLE = $(srcdir)/bundle
+BUNDLE_FROM_SOURCE += $(TEST_DATA_FILES) $(SCHEMAS) $(MODELS) $(include_HEADERS) doc pyproject.toml \
+	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/examples $(srcdir)/README.md))
+BUNDLE_FROM_BUILD += $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS)
+shared_objects = $(wildcard $(foreach la,$1,$(dir $(la)).libs/$(notdir $(la:.la=.so))*))
+
+bundle: all $(check_LTLIBRARIES) $(BUNDLE_FROM_BUILD)
+	@test ! -e $(BUNDLE) || test -f $(BUNDLE)/.bundle || \
+		{ echo "$(BUNDLE) is not a bundle; move it away" >&2; exit 1; }
+	$(AM_V_GEN)rm -rf $(BUNDLE) && $(MKDIR_P) $(BUNDLE) && touch $(BUNDLE)/.bundle
+	$(AM_V_at)tar -C $(srcdir) --mode=u+w -cf - $(BUNDLE_FROM_SOURCE) | tar -C $(BUNDLE) -xf -
+	$(AM_V_at)cp -L --parents $(BUNDLE_FROM_BUILD) \
+		$(call shared_objects,$(lib_LTLIBRARIES) $(check_LTLIBRARIES)) $(BUNDLE)
+	$(AM_V_at)cd $(BUNDLE) && $(STRIP) --strip-debug $(check_PROGRAMS)
+	$(AM_V_at)$(call write_runner,$(BUNDLE)/run-tests,.)
+
+.PHONY: bundle

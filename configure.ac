@@ -31,6 +31,7 @@ AC_SUBST([WARNINGS])
 AC_CONFIG_FILES([Makefile neurobatch.pc:plugin/neurobatch.pc.in])
 AC_OUTPUT
 
+# Said even under --quiet.
 AS_IF([test -n "$cuda_root"],
-  [AC_MSG_NOTICE([building for the CPU and for CUDA, with the headers in $cuda_root/include])],
-  [AC_MSG_NOTICE([building for the CPU alone; for a GPU, give --with-cuda=TOOLKIT_FOLDER])])
+  [echo "configure: building for the CPU and for CUDA, with the headers in $cuda_root/include"],
+  [echo "configure: building for the CPU alone; for a GPU, give --with-cuda=TOOLKIT_FOLDER"])

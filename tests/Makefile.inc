@@ -1,17 +1,49 @@
-# A test program is one file, PROGRAM.c: see tests/support/test.h.
+# A test program is one file, PROGRAM.c: see tests/support/test.h. Python tests are tests/test_*.py.
 
 # These may call the library's internals, and run once.
 UNIT_TESTS =
+UNIT_TESTS += tests/unit/test_data
+UNIT_TESTS += tests/unit/test_document
 UNIT_TESTS += tests/unit/test_embedded
+UNIT_TESTS += tests/unit/test_schema
 
-# These load the library, and run once on each device.
+# These load the library (see tests/support/host.h), and run once on each device. The devices are
+# listed in tests/run-tests.in.
 DEVICE_TESTS =
+DEVICE_TESTS += tests/test_cases
 
-check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) tests/tools/validate
+SCRIPT_TESTS = tests/test_exports.sh
+TEST_TOOLS = tests/tools/probe tests/tools/read_data tests/tools/validate
+
+# What tests read from the source tree.
+TEST_DATA_FILES = $(SCRIPT_TESTS) tests/cases tests/exports.txt tests/requirements.txt \
+	$(PYTHON_TESTS)
+PYTHON_TESTS = $(shell cd $(srcdir) && find tests -name '*.py')
+
+check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) $(TEST_TOOLS)
 LDADD = tests/support/libsupport.la $(INTERNALS) $(CHECK_LIBS)
 
 check_LTLIBRARIES += tests/support/libsupport.la
-tests_support_libsupport_la_SOURCES = tests/support/main.c tests/support/test.h
+tests_support_libsupport_la_SOURCES = tests/support/main.c
+tests_support_libsupport_la_SOURCES += tests/support/host.c tests/support/host.h
+tests_support_libsupport_la_SOURCES += tests/support/test.c tests/support/test.h
+tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DSOURCE_FOLDER='"$(abs_srcdir)"' -DBUILD_FOLDER='"$(abs_builddir)"'
 
-check-local:
-	@for program in $(UNIT_TESTS); do $$program || exit; done
+# $(call write_runner,FILE,PATH FROM THERE TO THE SOURCE TREE)
+write_runner = sed -e 's|[@]SOURCE@|$2|' -e 's|[@]UNIT_TESTS@|$(UNIT_TESTS)|' \
+	-e 's|[@]DEVICE_TESTS@|$(DEVICE_TESTS)|' -e 's|[@]SCRIPT_TESTS@|$(SCRIPT_TESTS)|' \
+	$(srcdir)/tests/run-tests.in >$1 && chmod +x $1
+
+run-tests: tests/run-tests.in Makefile
+	$(AM_V_GEN)$(call write_runner,$@,$(srcdir))
+
+check_SCRIPTS = run-tests
+CLEANFILES += run-tests
+EXTRA_DIST += tests/run-tests.in $(TEST_DATA_FILES)
+
+check-local: run-tests
+	@./run-tests $(TESTFLAGS)
+
+clean-local:
+	rm -rf test-cache test-logs

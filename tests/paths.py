@@ -1,0 +1,9 @@
+"""Where the Python tests find things; run-tests sets the variables."""
+
+import os
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("NEUROBATCH_BUILD") or SOURCE / "build")
+LIBRARY = Path(os.environ.get("NEUROBATCH_LIBRARY") or BUILD / ".libs/libneurobatch.so")
+CACHE = BUILD / "test-cache"
