@@ -1,0 +1,259 @@
+/* How each workload is measured: see README.md. */
+#include "bench/bench.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FRAMES_IN_FLIGHT = 3, STREAM_TICKS = 500, OVERLAP_STEPS = 20, OVERLAP_EVERY = 20 };
+enum { CYCLE_UNITS = 8, CYCLES_A_REPEAT = 200 };
+
+static const struct {
+    const char *name;
+    double check;
+} known[] = {{"hh", 5.251},  {"pyloric", 2.70}, {"izhikevich", 6.76},
+             {"ctrnn", 0.4}, {"sparse", 5.7},   {"stream", 5.03}};
+
+static void put(json_t *figures, const char *key, double value) {
+    json_object_set_new(figures, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+static void get_check(const Run *run) {
+    must(run->batch, nb.get(run->batch, "check", &run->check));
+}
+
+static double mean_check(const Run *run) {
+    double sum = 0;
+    int64_t count = item_count(&run->check);
+    for (int64_t k = 0; k < count; k++)
+        sum += ((const double *)run->check.data)[k];
+    return sum / (double)count;
+}
+
+static json_t *figures_of(const Run *run, const char *name) {
+    json_t *figures = need(json_pack("{ss sO? sO? sI sI sI}", "workload", name, "device",
+                                     json_object_get(run->description, "device"), "device_name",
+                                     json_object_get(run->description, "device_name"),
+                                     "simulations", (json_int_t)run->simulations, "neurons",
+                                     (json_int_t)run->neurons, "ticks", (json_int_t)run->ticks));
+    put(figures, "check", mean_check(run));
+    return figures;
+}
+
+/* The known figures hold at full size, and while the equations and the method are unchanged. */
+static void judge(json_t *figures, const Settings *settings, const char *name, double check) {
+    size_t harmless = (json_object_get(settings->changes, "compiler") != NULL) +
+                      (json_object_get(settings->changes, "precision") != NULL);
+    bool comparable = !settings->simulations && (!settings->scale || settings->scale == 1) &&
+                      json_object_size(settings->changes) == harmless;
+    for (size_t k = 0; comparable && k < sizeof known / sizeof *known; k++)
+        if (strcmp(known[k].name, name) == 0)
+            json_object_set_new(figures, "right",
+                                json_boolean(fabs(check / known[k].check - 1) <= 0.02));
+    if (!isfinite(check))
+        json_object_set_new(figures, "right", json_false());
+}
+
+/* One pass through the duration. */
+typedef struct Pass {
+    const Run *run;
+    int64_t step_ticks;
+    bool streams;  /* the record "v" */
+    int64_t bytes; /* that it brought */
+} Pass;
+
+static void finish_frame(Pass *pass, nb_frame **frame) {
+    if (!*frame)
+        return;
+    nb_array view;
+    must(pass->run->batch, nb.read(pass->run->batch, *frame, "v", &view));
+    pass->bytes += item_count(&view) * (view.dtype == NB_FLOAT64 ? 8 : 4);
+    nb.release(*frame);
+    *frame = NULL;
+}
+
+static double time_pass(Pass *pass) {
+    const Run *run = pass->run;
+    nb_frame *frames[FRAMES_IN_FLIGHT] = {0};
+    int steps = 0;
+    pass->bytes = 0;
+    must(run->batch, nb.reset(run->batch, 0));
+    get_check(run); /* waits for the reset */
+
+    double start = now();
+    for (int64_t left = run->ticks; left > 0; left -= pass->step_ticks) {
+        nb_frame **frame = &frames[steps++ % FRAMES_IN_FLIGHT];
+        finish_frame(pass, frame);
+        must(run->batch, nb.step(run->batch, left < pass->step_ticks ? left : pass->step_ticks,
+                                 pass->streams ? frame : NULL));
+    }
+    for (int k = 0; k < FRAMES_IN_FLIGHT; k++)
+        finish_frame(pass, &frames[(steps + k) % FRAMES_IN_FLIGHT]);
+    get_check(run);
+    return now() - start;
+}
+
+static double time_get(Pass *pass) {
+    double start = now();
+    get_check(pass->run);
+    return now() - start;
+}
+
+/* After one more call as a warm-up. */
+static double median_time(double (*time)(Pass *), Pass *pass, int repeats) {
+    double *times = need(calloc((size_t)repeats + 1, sizeof *times));
+    for (int k = 0; k <= repeats; k++)
+        times[k] = time(pass);
+    double seconds = median(times + 1, repeats);
+    free(times);
+    return seconds;
+}
+
+static json_t *measure_speed(const Settings *settings, const char *name) {
+    json_t *config = load_workload(settings, name, 1);
+    Run run = start_run(settings, name, config);
+    bool streams = strcmp(name, "stream") == 0;
+    Pass pass = {.run = &run, .step_ticks = streams ? STREAM_TICKS : run.ticks, .streams = streams};
+    double seconds = median_time(time_pass, &pass, settings->repeats);
+    json_t *figures = figures_of(&run, name);
+    judge(figures, settings, name, mean_check(&run));
+    put(figures, "seconds", seconds);
+    put(figures, "get_seconds", median_time(time_get, &pass, settings->repeats));
+    put(figures, "giga_neuron_ticks_per_second",
+        (double)run.simulations * (double)run.neurons * (double)run.ticks / seconds / 1e9);
+    if (streams)
+        put(figures, "gigabytes_per_second", (double)pass.bytes / seconds / 1e9);
+    end_run(&run);
+    json_decref(config);
+    return figures;
+}
+
+/* overlap */
+
+static json_t *time_in_steps(const Settings *settings, const json_t *config, double *seconds) {
+    Run run = start_run(settings, "hh", config);
+    Pass pass = {.run = &run,
+                 .step_ticks = (run.ticks + OVERLAP_STEPS - 1) / OVERLAP_STEPS,
+                 .streams = json_object_get(config, "record") != NULL};
+    *seconds = median_time(time_pass, &pass, settings->repeats);
+    json_t *figures = figures_of(&run, "overlap");
+    json_object_set_new(figures, "bytes", json_integer(pass.bytes));
+    end_run(&run);
+    return figures;
+}
+
+/* Copying alone is the same frames from cells without equations, with one tick a sample. */
+static json_t *measure_overlap(const Settings *settings) {
+    json_t *config = load_workload(settings, "hh", 0.25);
+    double every = OVERLAP_EVERY * json_number_value(json_object_get(config, "dt"));
+    double computing = 0, copying = 0, both = 0;
+    json_decref(time_in_steps(settings, config, &computing));
+    json_object_set_new(config, "record",
+                        json_pack("{s{ss sf}}", "v", "of", "cell.v", "every", every));
+    json_t *figures = time_in_steps(settings, config, &both);
+
+    json_t *idle = json_pack("{sf s[{ss sO}] s{s{s{si} s{ss}}}}", "dt", every, "batch", "axis",
+                             "cell", "count", json_object_get(figures, "simulations"),
+                             "populations", "cell", "state", "v", -65, "spike", "onset", "v > 0");
+    json_object_update_new(config, need(idle));
+    json_decref(time_in_steps(settings, config, &copying));
+    put(figures, "seconds", both);
+    put(figures, "compute_seconds", computing);
+    put(figures, "copy_seconds", copying);
+    put(figures, "over_the_longer", both / fmax(computing, copying));
+    json_decref(config);
+    return figures;
+}
+
+/* cycle */
+
+static double expected_loss(const float *weights, int64_t ticks) {
+    double x[CYCLE_UNITS], r[CYCLE_UNITS], loss = 0;
+    for (int i = 0; i < CYCLE_UNITS; i++)
+        x[i] = cos(i);
+    for (int64_t tick = 0; tick < ticks; tick++) {
+        for (int i = 0; i < CYCLE_UNITS; i++) {
+            r[i] = tanh(x[i]);
+            x[i] *= 0.9;
+        }
+        for (int k = 0; k < CYCLE_UNITS * CYCLE_UNITS; k++)
+            x[k % CYCLE_UNITS] += 0.1 * weights[k] * r[k / CYCLE_UNITS];
+        loss += (r[0] - 0.5) * (r[0] - 0.5);
+    }
+    return loss / (double)ticks;
+}
+
+static bool losses_are_right(const Run *run, const float *weights) {
+    const double *losses = run->check.data;
+    for (int64_t k = 0; k < run->simulations; k++, weights += CYCLE_UNITS * CYCLE_UNITS)
+        if (!(fabs(losses[k] - expected_loss(weights, run->ticks)) < 1e-4))
+            return false;
+    return true;
+}
+
+static json_t *measure_cycle(const Settings *settings) {
+    json_t *config = load_workload(settings, "cycle", 1);
+    Run run = start_run(settings, "cycle", config);
+    nb_array weights = {NULL, NB_FLOAT32, NB_HOST, 3, {run.simulations, CYCLE_UNITS, CYCLE_UNITS}};
+    int64_t count = item_count(&weights);
+    int cycles = CYCLES_A_REPEAT * (settings->repeats + 1);
+    double *times = need(calloc((size_t)cycles, sizeof *times));
+    /* Cycles alternate between two sets of weights, so that a stale one would show. */
+    float *pool = need(calloc(2 * (size_t)count, sizeof *pool));
+    for (int64_t k = 0; k < 2 * count; k++)
+        pool[k] = (float)sin((double)k);
+
+    for (int k = 0; k < cycles; k++) {
+        weights.data = pool + k % 2 * count;
+        double start = now();
+        must(run.batch, nb.reset(run.batch, 0));
+        must(run.batch, nb.set(run.batch, "syn.w", &weights));
+        must(run.batch, nb.step(run.batch, run.ticks, NULL));
+        get_check(&run);
+        times[k] = now() - start;
+    }
+    json_t *figures = figures_of(&run, "cycle");
+    json_object_set_new(figures, "right", json_boolean(losses_are_right(&run, weights.data)));
+    put(figures, "microseconds", 1e6 * median(times + CYCLES_A_REPEAT, cycles - CYCLES_A_REPEAT));
+    free(pool);
+    free(times);
+    end_run(&run);
+    json_decref(config);
+    return figures;
+}
+
+/* configure */
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    return remove(path);
+}
+
+/* The second batch shares only the cache with the first. */
+static json_t *measure_configure(const Settings *settings) {
+    char cache[] = "/tmp/neurobatch-bench-XXXXXX";
+    if (!mkdtemp(cache))
+        die("cannot make a folder in /tmp");
+    json_t *config = load_workload(settings, "pyloric", 1);
+    json_t *figures = need(json_pack("{ss}", "workload", "configure"));
+    for (int k = 0; k < 2; k++) {
+        nb_batch *batch = open_batch(settings, "pyloric", cache);
+        put(figures, k ? "cached_seconds" : "cold_seconds", configure(batch, config));
+        nb.finalize(batch);
+    }
+    nftw(cache, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    json_decref(config);
+    return figures;
+}
+
+json_t *measure_workload(const Settings *settings, const char *name) {
+    if (strcmp(name, "overlap") == 0)
+        return measure_overlap(settings);
+    if (strcmp(name, "cycle") == 0)
+        return measure_cycle(settings);
+    if (strcmp(name, "configure") == 0)
+        return measure_configure(settings);
+    return measure_speed(settings, name);
+}
