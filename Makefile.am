@@ -33,6 +33,7 @@ include schemas/Makefile.inc
 include hosts/cli/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
+include tests/fuzz/Makefile.inc
 
 EXTRA_DIST += bootstrap doc pyproject.toml
 

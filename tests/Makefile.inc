@@ -46,4 +46,4 @@ check-local: run-tests
 	@./run-tests $(TESTFLAGS)
 
 clean-local:
-	rm -rf test-cache test-logs
+	rm -rf fuzz test-cache test-logs

@@ -89,10 +89,11 @@ static bool is_row(const Table *table, const Line *line) {
 
 /* The nearest line above the sound rows may be a row with a slip in it, such as "0.5,l0". */
 static bool is_damaged_row(const Table *table, const Line *line, const Line *above) {
-    char separator = table->separator, own = separator_of(line->text);
-    Number number;
+    char separator = table->separator;
     if (!line->number || names_labelled_rows(line, NULL, separator))
         return false;
+    char own = separator_of(line->text);
+    Number number;
     if (!count_cells(line->text, own) || parse_number(first_cell(line, own), table->plain, &number))
         return true;
     int64_t columns = count_cells(table->first.text, separator);
