@@ -21,6 +21,10 @@ core_libcore_la_SOURCES += core/config/encoding.c core/config/npy.c core/config/
 core_libcore_la_SOURCES += core/config/document.c core/config/document.h
 core_libcore_la_SOURCES += core/config/schema.c core/config/schema.h core/config/validate.c
 
+core_libcore_la_SOURCES += core/linear/linear.h core/linear/step.h core/linear/steps.h
+core_libcore_la_SOURCES += core/linear/matrix.c core/linear/matrix.h
+core_libcore_la_SOURCES += core/linear/readout.c core/linear/ridge.c
+
 nodist_core_libcore_la_SOURCES = core/base/embedded.c
 CLEANFILES += core/base/embedded.c
 EXTRA_DIST += core/base/embed.sh

@@ -3,5 +3,6 @@ noinst_LTLIBRARIES += cpu/libcpu.la
 cpu_libcpu_la_SOURCES = cpu/cpu.c cpu/cpu.h cpu/device.h
 cpu_libcpu_la_SOURCES += cpu/compiler.c cpu/compiler.h
 cpu_libcpu_la_SOURCES += cpu/kernels.c
+cpu_libcpu_la_SOURCES += cpu/lapack.c
 cpu_libcpu_la_SOURCES += cpu/loader.c cpu/loader.h
 cpu_libcpu_la_SOURCES += cpu/processor.c cpu/processor.h

@@ -53,10 +53,14 @@ static void zero(Device *device, void *memory, int64_t bytes) {
         memset(memory, 0, (size_t)bytes);
 }
 
-static void convert(const nb_array *into, const nb_array *from, const nb_array *callers) {
-    if (callers->memory == NB_CUDA)
+void check_on_host(const nb_array *array) {
+    if (array->memory == NB_CUDA)
         fail(NB_INVALID, "the array is in NB_CUDA memory, but this batch runs on the CPU; pass an "
                          "NB_HOST array, or set the option 'device' to 'cuda'");
+}
+
+static void convert(const nb_array *into, const nb_array *from, const nb_array *callers) {
+    check_on_host(callers);
     FloatMode before = float_mode_enter(false);
     convert_array(into, from);
     float_mode_restore(before);
@@ -117,6 +121,10 @@ static const DeviceOps operations = {
     .mark = ignore_order,
     .hold = ignore_order,
     .wait = ignore_event,
+    .add_moments = cpu_add_moments,
+    .solve_readout = cpu_solve_readout,
+    .ridge = cpu_ridge,
+    .need_linear_algebra = cpu_need_linear_algebra,
 };
 
 typedef struct Opening {

@@ -4,8 +4,7 @@
 
 #include "core/backend.h"
 
-/* No operation calls another through Device.ops or reads Device.target, so a caller may replace
- * either with its own. */
+/* No operation reads Device.target or calls compile or launch, so a caller may replace those. */
 Device *cpu_open(const DeviceOptions *options);
 
 #endif

@@ -110,7 +110,7 @@ static int64_t stack_left(void) {
 
 void cpu_run(Cpu *cpu, Loop loop, int64_t stack_bytes) {
     prepare_workers(cpu, stack_bytes);
-    loop.threads = cpu->threads;
+
     loop.caller_works = stack_bytes < min64(stack_left(), LEAST_WORKER_STACK) - STACK_MARGIN;
     pool_run(cpu->pool, &loop);
 }
@@ -134,7 +134,11 @@ void cpu_launch(Device *device, Kernel *kernel, int64_t blocks, const void *argu
                 size_t bytes) {
     (void)bytes;
     Launch launch = {(const CpuKernel *)kernel, arguments, blocks};
-    cpu_run(cpu_of(device), (Loop){.body = run_blocks, .context = &launch, .count = blocks},
+    cpu_run(cpu_of(device),
+            (Loop){.body = run_blocks,
+                   .context = &launch,
+                   .count = blocks,
+                   .threads = cpu_of(device)->threads},
             launch.kernel->stack_bytes);
     device->counters.launches++;
 }

@@ -8,6 +8,7 @@ gpu_libgpu_la_SOURCES += gpu/gpu.c gpu/device.h
 gpu_libgpu_la_SOURCES += gpu/driver.c gpu/driver.h
 gpu_libgpu_la_SOURCES += gpu/kernels.c
 gpu_libgpu_la_SOURCES += gpu/libraries.c gpu/libraries.h
+gpu_libgpu_la_SOURCES += gpu/linear.c gpu/cublas.h
 gpu_libgpu_la_SOURCES += gpu/nvrtc.c gpu/nvrtc.h
 gpu_libgpu_la_SOURCES += gpu/pointers.c
 gpu_libgpu_la_SOURCES += gpu/staging.c gpu/staging.h
@@ -17,3 +18,4 @@ gpu_libgpu_la_SOURCES += gpu/absent.c
 endif
 
 EMBEDDED += gpu/kernel/conversion.h gpu/kernel/convert.cu
+EMBEDDED += core/linear/step.h core/linear/steps.h gpu/kernel/step.cu

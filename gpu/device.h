@@ -8,6 +8,8 @@
 
 #include <pthread.h>
 
+typedef struct Solvers Solvers;
+
 typedef struct Gpu {
     Device device;
     Arena arena;
@@ -22,6 +24,11 @@ typedef struct Gpu {
     Channel delivery;          /* under the mutex */
     Kernel *_Atomic converter; /* made under the mutex */
     pthread_mutex_t mutex;
+    Solvers *solvers;
+    /* The last ridge's workspace, kept for the next until the memory is wanted for anything else.
+     */
+    void *_Atomic spare;
+    int64_t spare_bytes;
 } Gpu;
 
 static inline Gpu *gpu_of(Device *device) {
@@ -38,23 +45,27 @@ static inline void *pointer_to(CUdeviceptr address) {
 
 /* Our context is current for one call at a time, so no failure can unwind past a push. */
 bool push_context(Gpu *gpu);
-CUresult pop_context(Gpu *gpu, CUresult result);
+int pop_context(Gpu *gpu, int result);
 
-/* Call the driver's cuNAME. The arguments must not fail. The first gives the result; the second
- * fails; the third is for freeing, which must be tried whatever else has gone wrong. */
-#define TRY_CUDA(gpu, name, ...)                                                                   \
-    (push_context(gpu) ? pop_context(gpu, (gpu)->driver.name(__VA_ARGS__))                         \
-                       : CUDA_ERROR_INVALID_CONTEXT)
-#define CUDA(gpu, name, ...) driver_check(&(gpu)->driver, TRY_CUDA(gpu, name, __VA_ARGS__), #name)
-#define FREE_CUDA(gpu, name, handle)                                                               \
+/* The result of a call, whose arguments must not fail. */
+#define IN_CONTEXT(gpu, call)                                                                      \
+    (push_context(gpu) ? pop_context(gpu, call) : CUDA_ERROR_INVALID_CONTEXT)
+
+/* Freeing is tried whatever else has gone wrong. */
+#define FREE_WITH(gpu, function, handle)                                                           \
     do {                                                                                           \
         if ((handle) && !driver_is_inherited()) {                                                  \
             bool entered = push_context(gpu);                                                      \
-            (gpu)->driver.name(handle);                                                            \
+            (function)(handle);                                                                    \
             if (entered)                                                                           \
-                pop_context(gpu, CUDA_SUCCESS);                                                    \
+                pop_context(gpu, 0);                                                               \
         }                                                                                          \
     } while (0)
+
+/* These call the driver's cuNAME. */
+#define TRY_CUDA(gpu, name, ...) ((CUresult)IN_CONTEXT(gpu, (gpu)->driver.name(__VA_ARGS__)))
+#define CUDA(gpu, name, ...) driver_check(&(gpu)->driver, TRY_CUDA(gpu, name, __VA_ARGS__), #name)
+#define FREE_CUDA(gpu, name, handle) FREE_WITH(gpu, (gpu)->driver.name, handle)
 
 /* For what frames do, which may follow a fork without their batch's knowledge. */
 void refuse_after_fork(void);
@@ -74,8 +85,19 @@ void gpu_launch(Device *device, Kernel *kernel, int64_t blocks, const void *argu
 
 /* One of our own kernels, from embedded files in the order given. */
 Kernel *compile_files(Gpu *gpu, KernelSource source, const char *const *paths, int count);
-void queue_kernel(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t blocks,
-                  const void *arguments);
+
+/* Queues one of those, whose threads stride over the items. */
+void queue_items(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t items,
+                 const void *arguments);
+
+/* linear.c */
+void gpu_need_linear_algebra(Device *device);
+void gpu_add_moments(Device *device, double *moments, const double *samples, int64_t simulations,
+                     int64_t width, int64_t rows, int64_t capacity);
+void gpu_solve_readout(Device *device, const ReadoutProblem *problem);
+void gpu_ridge(Device *device, const RidgeProblem *problem);
+void release_spare(Gpu *gpu);
+void close_solvers(Gpu *gpu);
 
 /* transfer.c */
 void gpu_write(Device *device, const nb_array *on_device, const nb_array *from);

@@ -13,7 +13,7 @@ bool push_context(Gpu *gpu) {
 }
 
 /* A pop fails only on an empty stack or a dead context, and then the next call says so. */
-CUresult pop_context(Gpu *gpu, CUresult result) {
+int pop_context(Gpu *gpu, int result) {
     CUcontext popped = NULL;
     gpu->driver.CtxPopCurrent(&popped);
     return result;
@@ -26,6 +26,7 @@ void refuse_after_fork(void) {
 
 static void close_gpu(Device *device) {
     Gpu *gpu = gpu_of(device);
+    close_solvers(gpu);
     gpu_unload(device, gpu->converter);
     channel_close(gpu, &gpu->compute);
     channel_close(gpu, &gpu->delivery);
@@ -40,6 +41,7 @@ static void close_gpu(Device *device) {
 
 static int64_t free_bytes(Device *device) {
     size_t unused = 0, total = 0;
+    release_spare(gpu_of(device));
     CUDA(gpu_of(device), MemGetInfo, &unused, &total);
     return (int64_t)unused;
 }
@@ -47,6 +49,7 @@ static int64_t free_bytes(Device *device) {
 void *gpu_allocate(Device *device, int64_t bytes) {
     Gpu *gpu = gpu_of(device);
     CUdeviceptr address = 0;
+    release_spare(gpu);
     CUresult result = TRY_CUDA(gpu, MemAlloc, &address, (size_t)max64(bytes, 1));
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         fail(NB_NO_MEMORY,
@@ -142,6 +145,10 @@ static const DeviceOps operations = {
     .mark = mark,
     .hold = hold,
     .wait = wait_for,
+    .add_moments = gpu_add_moments,
+    .solve_readout = gpu_solve_readout,
+    .ridge = gpu_ridge,
+    .need_linear_algebra = gpu_need_linear_algebra,
 };
 
 static int attribute(const Gpu *gpu, CUdevice_attribute which) {

@@ -86,8 +86,8 @@ void gpu_bind(Device *device, Kernel *kernel, void *const *arrays, int count) {
     upload_bytes(gpu, &gpu->compute, bound->table, (const void *)arrays, (int64_t)bytes);
 }
 
-void queue_kernel(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t blocks,
-                  const void *arguments) {
+static void queue_kernel(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t blocks,
+                         const void *arguments) {
     const GpuKernel *queued = (const GpuKernel *)kernel;
     void *parameters[] = {(void *)arguments};
     if (blocks > INT32_MAX)
@@ -98,6 +98,14 @@ void queue_kernel(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t block
     if (blocks > 0)
         CUDA(gpu, LaunchKernel, queued->function, (unsigned)blocks, 1, 1, (unsigned)queued->threads,
              1, 1, (unsigned)queued->shared_bytes, stream, parameters, NULL);
+}
+
+void queue_items(Gpu *gpu, CUstream stream, const Kernel *kernel, int64_t items,
+                 const void *arguments) {
+    enum { BLOCKS_PER_PROCESSOR = 32 };
+    int64_t blocks = divide_up(items, ((const GpuKernel *)kernel)->threads);
+    int64_t most = (int64_t)BLOCKS_PER_PROCESSOR * gpu->device.target.processors;
+    queue_kernel(gpu, stream, kernel, min64(blocks, most), arguments);
 }
 
 /* The driver knows the size of the arguments from the kernel. */

@@ -9,8 +9,7 @@ enum {
     /* Below this, a kernel that reaches across the bus beats handing over to the copy engine. */
     ENGINE_BYTES = 1 << 20,
     /* From this on, waiting for the stream costs less than staging pinned memory again. */
-    DIRECT_UPLOAD_BYTES = 4 << 20,
-    BLOCKS_PER_PROCESSOR = 32
+    DIRECT_UPLOAD_BYTES = 4 << 20
 };
 
 typedef struct Transfer {
@@ -74,9 +73,7 @@ static Conversion whole_conversion(const nb_array *into, const nb_array *from) {
 
 static void queue_conversion(const Transfer *transfer, const Conversion *job) {
     Gpu *gpu = transfer->gpu;
-    int64_t most = (int64_t)BLOCKS_PER_PROCESSOR * gpu->device.target.processors;
-    queue_kernel(gpu, transfer->channel->stream, gpu->converter,
-                 min64(divide_up(job->count, CONVERSION_THREADS), most), job);
+    queue_items(gpu, transfer->channel->stream, gpu->converter, job->count, job);
 }
 
 /* Queues items [first, first + count) of `into`, to be put at `place`, from the GPU's memory. */

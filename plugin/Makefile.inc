@@ -1,6 +1,7 @@
 # Append sources and headers to plugin_libplugin_la_SOURCES.
 noinst_LTLIBRARIES += plugin/libplugin.la
 plugin_libplugin_la_SOURCES =
+plugin_libplugin_la_SOURCES += plugin/ridge.c plugin/ridge.h
 
 # The file that chooses the back end is the library's only own source, so that a test library can
 # link $(INTERNALS) and $(PLUGIN_LDFLAGS) with another.

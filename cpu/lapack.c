@@ -1,0 +1,195 @@
+/* The primitives of core/linear on the CPU, from OpenBLAS or another LAPACK. */
+#include "core/base/thread.h"
+#include "core/linear/steps.h"
+#include "cpu/device.h"
+
+#include <dlfcn.h>
+
+enum {
+    LAPACK_STACK = 2 << 20,
+    TILE = 64,            /* OpenBLAS leaves a product of this size cubed on the calling thread */
+    ITEMS_TOGETHER = 512, /* of a step, where an item is a few operations */
+    MOST_CALLERS = 48     /* OpenBLAS has only so many buffers */
+};
+
+/* Fortran takes all by address, and then the length of each string. */
+typedef const char *Letter;
+typedef const int *Count;
+typedef const double *Reals;
+
+typedef struct Lapack {
+    void (*dgemm)(Letter, Letter, Count, Count, Count, Reals, Reals, Count, Reals, Count, Reals,
+                  double *, Count, size_t, size_t);
+    void (*dsyrk)(Letter, Letter, Count, Count, Reals, Reals, Count, Reals, double *, Count, size_t,
+                  size_t);
+    void (*dpotrf)(Letter, Count, double *, Count, int *, size_t);
+    void (*dtrsm)(Letter, Letter, Letter, Letter, Count, Count, Reals, Reals, Count, double *,
+                  Count, size_t, size_t, size_t, size_t);
+} Lapack;
+
+static void open_lapack(void *context) {
+    static const char *const names[] = {"libopenblas.so.0", "liblapack.so.3"};
+    Lapack *lapack = context;
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        void *library = dlopen(names[k], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#define FIND(name) (lapack->name = (__typeof__(lapack->name))dlsym(library, #name "_"))
+        if (library && FIND(dgemm) && FIND(dsyrk) && FIND(dpotrf) && FIND(dtrsm))
+            return;
+    }
+    fail(NB_DEVICE,
+         "readouts, corr and nb_ridge need LAPACK on the CPU, and neither "
+         "libopenblas.so.0 nor liblapack.so.3 was found; install OpenBLAS (Debian and Ubuntu: apt "
+         "install libopenblas0)");
+}
+
+void cpu_need_linear_algebra(Device *device) {
+    Cpu *cpu = cpu_of(device);
+    if (cpu->lapack)
+        return;
+    Lapack *lapack = NEW(&cpu->arena, Lapack);
+    /* OpenBLAS starts threads as it loads. From one of ours they inherit nothing of the host's. */
+    run_on_deep_stacks(open_lapack, lapack, NULL, LAPACK_STACK);
+    cpu->lapack = lapack;
+}
+
+typedef struct Work {
+    void (*body)(const Lapack *lapack, const void *task, int64_t index);
+    const Lapack *lapack;
+    const void *task;
+} Work;
+
+static void do_work(void *context, int64_t first, int64_t stop) {
+    const Work *work = context;
+    FloatMode before = float_mode_enter(false);
+    for (int64_t index = first; index < stop; index++)
+        work->body(work->lapack, work->task, index);
+    float_mode_restore(before);
+}
+
+static void share_out(Device *device, Work work, int64_t count) {
+    Cpu *cpu = cpu_of(device);
+    work.lapack = cpu->lapack;
+    cpu_run(cpu,
+            (Loop){.body = do_work,
+                   .context = &work,
+                   .count = count,
+                   .threads = (int)min64(cpu->threads, MOST_CALLERS)},
+            LAPACK_STACK);
+}
+
+static int64_t items_together(const Step *step) {
+    return step->kind == STEP_COPY || step->kind == STEP_FIND_FAULT ? ITEMS_TOGETHER : 1;
+}
+
+static void step_items(const Lapack *lapack, const void *task, int64_t index) {
+    const Step *step = task;
+    int64_t together = items_together(step);
+    (void)lapack;
+    for (int64_t item = index * together; item < min64((index + 1) * together, step->count); item++)
+        do_step(step, item);
+}
+
+static void run_step(Device *device, const Step *step) {
+    share_out(device, (Work){.body = step_items, .task = step},
+              divide_up(step->count, items_together(step)));
+}
+
+static Letter letter_of(const Operand *operand) {
+    return operand->transposed ? "T" : "N";
+}
+
+static double *item_at(const Operand *operand, int64_t batch, int64_t row, int64_t column) {
+    return operand->data + batch * operand->batch_step +
+           (operand->transposed ? row * operand->lead + column : column * operand->lead + row);
+}
+
+/* The part of a product that starts at this row and column, and has at most `size` of each. */
+static void multiply_part(const Lapack *lapack, const Product *p, int64_t batch, int row,
+                          int column, int size) {
+    int rows = (int)min64(size, p->rows - row), columns = (int)min64(size, p->columns - column);
+    int stride = (int)max64(size, (int64_t)TILE * TILE * TILE / rows / columns);
+    for (int64_t first = 0; first < p->depth; first += stride) {
+        int depth = (int)min64(stride, p->depth - first);
+        double beta = first ? 1 : p->beta;
+        lapack->dgemm(letter_of(&p->a), letter_of(&p->b), &rows, &columns, &depth, &p->alpha,
+                      item_at(&p->a, batch, row, first), &p->a.lead,
+                      item_at(&p->b, batch, first, column), &p->b.lead, &beta,
+                      item_at(&p->c, batch, row, column), &p->c.lead, 1, 1);
+    }
+}
+
+/* A batch is shared among our own threads, which OpenBLAS's would only hinder. */
+static void multiply_one(const Lapack *lapack, const void *task, int64_t batch) {
+    const Product *p = task;
+    int size = p->count > 1 ? TILE : INT32_MAX;
+    if (p->wanted != WANT_ALL && p->count == 1)
+        lapack->dsyrk("L", letter_of(&p->a), &p->rows, &p->depth, &p->alpha, p->a.data, &p->a.lead,
+                      &p->beta, p->c.data, &p->c.lead, 1, 1);
+    else
+        for (int column = 0; column < p->columns; column += size)
+            for (int row = p->wanted == WANT_ALL ? 0 : column; row < p->rows; row += size)
+                multiply_part(lapack, p, batch, row, column, size);
+    for (int column = 0; p->wanted == WANT_SYMMETRIC && column < p->columns; column++)
+        for (int row = 0; row < column; row++)
+            *item_at(&p->c, batch, row, column) = item_at(&p->c, batch, 0, row)[column];
+}
+
+static void multiply(Device *device, const Product *product) {
+    share_out(device, (Work){.body = multiply_one, .task = product}, product->count);
+}
+
+static void factor_one(const Lapack *lapack, const void *task, int64_t index) {
+    const Systems *systems = task;
+    int order = (int)systems->order;
+    lapack->dpotrf("L", &order, systems->matrices + index * order * order, &order,
+                   systems->singular + index, 1);
+}
+
+static void factor(Device *device, const Systems *systems) {
+    share_out(device, (Work){.body = factor_one, .task = systems}, systems->count);
+}
+
+static void substitute_one(const Lapack *lapack, const void *task, int64_t index) {
+    const Systems *systems = task;
+    const int order = (int)systems->order, columns = (int)systems->columns;
+    const double one = 1;
+    for (Letter letter = "NT"; *letter && !systems->singular[index]; letter++)
+        lapack->dtrsm("L", "L", letter, "N", &order, &columns, &one,
+                      systems->matrices + index * order * order, &order,
+                      systems->sides + index * order * columns, &order, 1, 1, 1, 1);
+}
+
+static void substitute(Device *device, const Systems *systems) {
+    share_out(device, (Work){.body = substitute_one, .task = systems}, systems->count);
+}
+
+static bool reaches(Device *device, const nb_array *array) {
+    (void)device;
+    check_on_host(array);
+    return true;
+}
+
+static void *borrow(Device *device, int64_t bytes, int64_t limit) {
+    (void)limit;
+    return cpu_allocate(device, bytes);
+}
+
+static Linear linear_of(Device *device) {
+    static const LinearOps primitives = {run_step, multiply, factor,     substitute,
+                                         reaches,  borrow,   cpu_release};
+    cpu_need_linear_algebra(device);
+    return (Linear){device, &primitives};
+}
+
+void cpu_add_moments(Device *device, double *moments, const double *samples, int64_t simulations,
+                     int64_t width, int64_t rows, int64_t capacity) {
+    linear_add_moments(linear_of(device), moments, samples, simulations, width, rows, capacity);
+}
+
+void cpu_solve_readout(Device *device, const ReadoutProblem *problem) {
+    linear_solve_readout(linear_of(device), problem);
+}
+
+void cpu_ridge(Device *device, const RidgeProblem *problem) {
+    linear_ridge(linear_of(device), problem);
+}
