@@ -40,7 +40,7 @@ static inline CUdeviceptr address_of(const void *memory) {
 }
 
 static inline void *pointer_to(CUdeviceptr address) {
-    return (void *)address; // NOLINT(performance-no-int-to-ptr): the host never follows it
+    return (void *)address;
 }
 
 /* Our context is current for one call at a time, so no failure can unwind past a push. */

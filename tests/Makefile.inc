@@ -2,10 +2,16 @@
 
 # These may call the library's internals, and run once.
 UNIT_TESTS =
+UNIT_TESTS += tests/unit/test_backend
+UNIT_TESTS += tests/unit/test_cache
 UNIT_TESTS += tests/unit/test_data
 UNIT_TESTS += tests/unit/test_document
 UNIT_TESTS += tests/unit/test_embedded
+UNIT_TESTS += tests/unit/test_hash
+UNIT_TESTS += tests/unit/test_readout
+UNIT_TESTS += tests/unit/test_ridge
 UNIT_TESTS += tests/unit/test_schema
+UNIT_TESTS += tests/unit/test_transfer
 
 # These load the library (see tests/support/host.h), and run once on each device. The devices are
 # listed in tests/run-tests.in.
@@ -25,10 +31,13 @@ LDADD = tests/support/libsupport.la $(INTERNALS) $(CHECK_LIBS)
 
 check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = tests/support/main.c
+tests_support_libsupport_la_SOURCES += tests/support/backend.c tests/support/backend.h
 tests_support_libsupport_la_SOURCES += tests/support/host.c tests/support/host.h
 tests_support_libsupport_la_SOURCES += tests/support/test.c tests/support/test.h
 tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DSOURCE_FOLDER='"$(abs_srcdir)"' -DBUILD_FOLDER='"$(abs_builddir)"'
+
+include tests/standin/Makefile.inc
 
 # $(call write_runner,FILE,PATH FROM THERE TO THE SOURCE TREE)
 write_runner = sed -e 's|[@]SOURCE@|$2|' -e 's|[@]UNIT_TESTS@|$(UNIT_TESTS)|' \

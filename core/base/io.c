@@ -13,7 +13,7 @@ static void close_descriptor(void *descriptor) {
 }
 
 int close_with(Arena *arena, int descriptor) {
-    if (descriptor >= 0) // NOLINTNEXTLINE(performance-no-int-to-ptr): never followed
+    if (descriptor >= 0)
         arena_defer(arena, close_descriptor, (void *)(intptr_t)descriptor);
     return descriptor;
 }

@@ -1,0 +1,29 @@
+/* A stand-in for NVIDIA's driver, NVRTC, cuBLAS and cuSOLVER, all in one libcuda.so.1.
+ *
+ * Its device memory is the host's. It compiles kernels as C++ and runs their threads one after
+ * another, so they may not use barriers. Queued work is put off until something waits for it,
+ * which shows up a missing wait. It says nothing about a real GPU's speed or limits. */
+#ifndef NB_TESTS_STANDIN_STANDIN_H
+#define NB_TESTS_STANDIN_STANDIN_H
+
+#include <stdbool.h>
+
+/* Exported as `standin`. */
+typedef struct Standin {
+    int version, cards;
+    int fail_at, fail_with; /* the call with this number gives this CUresult */
+    const char *missing;    /* cuGetProcAddress succeeds for this name, and gives NULL */
+    _Atomic int calls, waits;
+    _Atomic int live;    /* allocations, handles and retained contexts */
+    _Atomic int pushed;  /* contexts, on all threads */
+    _Atomic int misuses; /* calls without a context, or with bad arguments */
+} Standin;
+
+extern Standin standin;
+
+/* Between the stand-in's files. Counts a call, and returns its error or 0. */
+int standin_enter(bool needs_context);
+int standin_misuse(void);
+void standin_run_all(void);
+
+#endif
