@@ -4,6 +4,7 @@ bench_bench_CPPFLAGS = $(AM_CPPFLAGS) -DWORKLOAD_FOLDER='"$(abs_srcdir)/bench"'
 bench_bench_LDADD = $(JANSSON_LIBS)
 
 BENCH_FILES = bench/README.md bench/handwritten.cu bench/report.py bench/series.csv
+BENCH_FILES += bench/ridge.py
 BENCH_FILES += bench/peer_jax.py bench/peer_torch.py bench/timing.py
 BENCH_FILES += bench/ctrnn.json bench/cycle.json bench/hh.json bench/izhikevich.json
 BENCH_FILES += bench/pyloric.json bench/sparse.json bench/stream.json
@@ -23,5 +24,8 @@ endif
 
 bench: all $(YARDSTICK)
 	@python3 $(srcdir)/bench/report.py --programs bench $(BENCHFLAGS)
+	@test -n "$(BENCHFLAGS)" || if python3 -c 'import numpy' 2>/dev/null; \
+	then python3 -B $(srcdir)/bench/ridge.py .libs/libneurobatch.so; \
+	else echo "ridge: python3 lacks NumPy"; fi
 
 .PHONY: bench

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -160,7 +161,8 @@ void cache_store(Cache *cache, Arena *arena, const CacheKey *key, Bytes code) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     const char *name = entry_name(arena, key);
-    const char *draft = formatted(arena, "%s.%d.%ld.part", name, (int)gettid(), now.tv_nsec);
+    const char *draft = formatted(arena, "%s.%d.%lx.%ld.part", name, (int)getpid(),
+                                  (unsigned long)pthread_self(), now.tv_nsec);
     int error = write_entry(folder, draft, name, key, code);
     if (error)
         warn(cache, error_text(arena, error));

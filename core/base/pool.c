@@ -12,16 +12,12 @@
 /* Waking a sleeper takes about this long, so shorter gaps between loops are spun through. */
 enum { SPIN_NANOSECONDS = 60000, CLAIMS_PER_THREAD = 8 };
 
-typedef struct Worker {
+typedef struct Waiter {
     Pool *pool;
-    int index;
+    int index; /* of a worker; the caller's is -1 */
+    atomic_bool asleep;
     pthread_t thread;
-} Worker;
-
-typedef struct Signal {
-    pthread_cond_t condition;
-    atomic_int sleepers;
-} Signal;
+} Waiter;
 
 struct Pool {
     Loop loop;
@@ -29,11 +25,12 @@ struct Pool {
     atomic_int invited; /* the workers below this index take part */
     atomic_bool closing;
     pthread_mutex_t mutex;
-    Signal work, done;
+    pthread_cond_t work, done;
+    Waiter caller;
     pid_t process;
     size_t stack_bytes;
     int wanted, started;
-    Worker workers[];
+    Waiter workers[];
 };
 
 static int64_t nanoseconds(void) {
@@ -50,37 +47,38 @@ static void relax(void) {
 #endif
 }
 
-static void await(Pool *pool, Signal *signal, bool (*ready)(Pool *, int), int index, bool spin) {
+static bool is_ready(const Waiter *waiter) {
+    Pool *pool = waiter->pool;
+    if (waiter->index < 0)
+        return pool->unfinished == 0;
+    return pool->closing || (pool->unclaimed > 0 && waiter->index < pool->invited);
+}
+
+static void await(Waiter *waiter, pthread_cond_t *condition, bool spin) {
     for (int64_t start = nanoseconds(); spin && nanoseconds() - start < SPIN_NANOSECONDS; relax())
-        if (ready(pool, index))
+        if (is_ready(waiter))
             return;
-    pthread_mutex_lock(&pool->mutex);
-    signal->sleepers++;
-    while (!ready(pool, index))
-        pthread_cond_wait(&signal->condition, &pool->mutex);
-    signal->sleepers--;
-    pthread_mutex_unlock(&pool->mutex);
+    pthread_mutex_lock(&waiter->pool->mutex);
+    waiter->asleep = true;
+    while (!is_ready(waiter))
+        pthread_cond_wait(condition, &waiter->pool->mutex);
+    waiter->asleep = false;
+    pthread_mutex_unlock(&waiter->pool->mutex);
 }
 
-static void announce(Pool *pool, Signal *signal) {
-    if (!signal->sleepers)
-        return;
-    /* Once the mutex has been free, each sleeper is either waiting or has seen the news. */
-    pthread_mutex_lock(&pool->mutex);
-    pthread_mutex_unlock(&pool->mutex);
-    pthread_cond_broadcast(&signal->condition);
+/* Costs a system call only if one of these waiters needs it. */
+static void wake(Waiter *waiters, int64_t count, pthread_cond_t *condition) {
+    for (Waiter *waiter = waiters; waiter < waiters + count; waiter++)
+        if (waiter->asleep) {
+            /* Once the mutex has been free, each sleeper is either waiting or has seen the news. */
+            pthread_mutex_lock(&waiter->pool->mutex);
+            pthread_mutex_unlock(&waiter->pool->mutex);
+            pthread_cond_broadcast(condition);
+            return;
+        }
 }
 
-static bool has_work(Pool *pool, int index) {
-    return pool->closing || (pool->unclaimed > 0 && index < pool->invited);
-}
-
-static bool is_done(Pool *pool, int index) {
-    (void)index;
-    return pool->unfinished == 0;
-}
-
-/* Claims shrink towards the end, so that all threads finish together. The caller's index is -1. */
+/* Claims shrink towards the end, so that all threads finish together.  */
 static void work(Pool *pool, int index) {
     int64_t left = pool->unclaimed;
     while (left > 0 && index < pool->invited) {
@@ -90,23 +88,23 @@ static void work(Pool *pool, int index) {
         int64_t first = pool->loop.count - left;
         pool->loop.body(pool->loop.context, first, first + taken);
         if (atomic_fetch_sub(&pool->unfinished, taken) == taken)
-            announce(pool, &pool->done);
+            wake(&pool->caller, 1, &pool->done);
         left = pool->unclaimed;
     }
 }
 
 static void serve(void *context) {
-    const Worker *worker = context;
+    Waiter *worker = context;
     Pool *pool = worker->pool;
     while (!pool->closing) {
-        await(pool, &pool->work, has_work, worker->index, worker->index < pool->invited);
+        await(worker, &pool->work, worker->index < pool->invited);
         work(pool, worker->index);
     }
 }
 
 static void start_workers(void *context) {
     for (Pool *pool = context; pool->started < pool->wanted; pool->started++) {
-        Worker *worker = &pool->workers[pool->started];
+        Waiter *worker = &pool->workers[pool->started];
         worker->pool = pool;
         worker->index = pool->started;
         worker->thread = thread_start(serve, worker, pool->stack_bytes);
@@ -114,10 +112,12 @@ static void start_workers(void *context) {
 }
 
 Pool *pool_new(int workers, size_t stack_bytes) {
-    Pool *pool = allocate(sizeof *pool + (size_t)workers * sizeof(Worker));
+    Pool *pool = allocate(sizeof *pool + (size_t)workers * sizeof(Waiter));
     pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->work.condition, NULL);
-    pthread_cond_init(&pool->done.condition, NULL);
+    pthread_cond_init(&pool->work, NULL);
+    pthread_cond_init(&pool->done, NULL);
+    pool->caller.pool = pool;
+    pool->caller.index = -1;
     pool->process = getpid();
     pool->stack_bytes = stack_bytes;
     pool->wanted = workers;
@@ -141,20 +141,20 @@ void pool_run(Pool *pool, const Loop *loop) {
     pool->invited = (int)invited;
     pool->unfinished = loop->count;
     pool->unclaimed = loop->count;
-    announce(pool, &pool->work);
+    wake(pool->workers, invited, &pool->work);
     if (loop->caller_works)
         work(pool, -1);
-    await(pool, &pool->done, is_done, -1, loop->caller_works);
+    await(&pool->caller, &pool->done, loop->caller_works);
 }
 
 void pool_free(Pool *pool) {
     if (pool && pool->process == getpid()) {
         pool->closing = true;
-        announce(pool, &pool->work);
+        wake(pool->workers, pool->started, &pool->work);
         for (int k = 0; k < pool->started; k++)
             pthread_join(pool->workers[k].thread, NULL);
-        pthread_cond_destroy(&pool->work.condition);
-        pthread_cond_destroy(&pool->done.condition);
+        pthread_cond_destroy(&pool->work);
+        pthread_cond_destroy(&pool->done);
         pthread_mutex_destroy(&pool->mutex);
     }
     free(pool);

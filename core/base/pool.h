@@ -10,7 +10,7 @@ typedef struct Loop {
     void (*body)(void *context, int64_t first, int64_t stop); /* must not fail */
     void *context;
     int64_t count;
-    int threads;       /* at most this many work at once */
+    int threads;       /* at most this many work at once; the pool must have them */
     bool caller_works; /* as one of them */
 } Loop;
 

@@ -15,12 +15,13 @@ Matrix transposed(Matrix m) {
 }
 
 static bool is_by_columns(Matrix m) {
-    return m.row_step == 1 && m.column_step >= m.rows;
+    return m.row_step == 1 && (m.column_step >= m.rows || m.columns == 1);
 }
 
 static Operand operand(Matrix m) {
     bool plain = is_by_columns(m);
-    return (Operand){m.data, (int)(plain ? m.column_step : m.row_step), !plain, m.batch_step};
+    return (Operand){m.data, (int)(plain ? max64(m.column_step, m.rows) : m.row_step), !plain,
+                     m.batch_step};
 }
 
 void multiply(Linear linear, Matrix c, Matrix a, Matrix b, Product how) {

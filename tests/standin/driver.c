@@ -259,14 +259,27 @@ static CUresult StreamSynchronize(CUstream stream) {
 typedef struct Module {
     Arena arena;
     const Exports *exports;
+    Exports idle; /* of a real CUBIN */
     unsigned shared_bytes;
 } Module;
+
+enum { LARGEST_TABLE = 1 << 20 };
+
+static void run_nothing(const void *arguments, unsigned blocks, unsigned threads) {
+    (void)arguments, (void)blocks, (void)threads;
+}
 
 static CUresult ModuleLoadData(CUmodule *handle, const void *image) {
     ENTER(true);
     Module *module = calloc(1, sizeof *module);
-    Bytes code = {(char *)image + sizeof(size_t), *(const size_t *)image};
-    module->exports = load_code(&module->arena, &module->arena, code, "standin_exports");
+    if (memcmp(image, "\177ELF", 4) == 0) {
+        module->idle = (Exports){run_nothing, 0, calloc(1, LARGEST_TABLE), LARGEST_TABLE};
+        arena_defer(&module->arena, free, module->idle.table);
+        module->exports = &module->idle;
+    } else {
+        Bytes code = {(char *)image + sizeof(size_t), *(const size_t *)image};
+        module->exports = load_code(&module->arena, &module->arena, code, "standin_exports");
+    }
     module->shared_bytes = 48 << 10;
     *handle = (CUmodule)module;
     standin.live++;

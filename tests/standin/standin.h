@@ -2,7 +2,10 @@
  *
  * Its device memory is the host's. It compiles kernels as C++ and runs their threads one after
  * another, so they may not use barriers. Queued work is put off until something waits for it,
- * which shows up a missing wait. It says nothing about a real GPU's speed or limits. */
+ * which shows up a missing wait. It says nothing about a real GPU's speed or limits.
+ *
+ * use_standin() puts it in place of all four. With only its folder in LD_LIBRARY_PATH it replaces
+ * just the driver: then the real NVRTC compiles, and launches do nothing. */
 #ifndef NB_TESTS_STANDIN_STANDIN_H
 #define NB_TESTS_STANDIN_STANDIN_H
 

@@ -59,8 +59,10 @@ void with_backend(Backend backend, void (*test)(Device *)) {
     Run *run = NEW(test_arena, Run);
     *run = (Run){backend, test, NULL, backend == ON_STANDIN ? use_standin() : NULL};
     const Failure *opening = outcome_of(open_device, run);
-    if (backend == ON_CUDA && opening->status)
-        SKIP(opening->message);
+    static const char *const absences[] = {"has no CUDA", "no NVIDIA driver", "finds no GPU"};
+    for (int k = 0; k < COUNT_OF(absences) && backend == ON_CUDA; k++)
+        if (strstr(opening->message, absences[k]))
+            SKIP(opening->message);
     ASSERT_FAILURE(opening, NB_OK, "");
     arena_defer(test_arena, close_device, run);
     ASSERT_FAILURE(outcome_of(run_test, run), NB_OK, "");
