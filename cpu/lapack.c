@@ -7,9 +7,10 @@
 
 enum {
     LAPACK_STACK = 2 << 20,
-    TILE = 64,            /* OpenBLAS leaves a product of this size cubed on the calling thread */
-    ITEMS_TOGETHER = 512, /* of a step, where an item is a few operations */
-    MOST_CALLERS = 48     /* OpenBLAS has only so many buffers */
+    TILE = 64,             /* OpenBLAS leaves a product of this size cubed on the calling thread */
+    UNBLOCKED_ORDER = 512, /* and dpotf2 too, which is quick while a matrix fits the cache */
+    ITEMS_TOGETHER = 512,  /* of a step, where an item is a few operations */
+    MOST_CALLERS = 48      /* OpenBLAS has only so many buffers */
 };
 
 /* Fortran takes all by address, and then the length of each string. */
@@ -23,6 +24,7 @@ typedef struct Lapack {
     void (*dsyrk)(Letter, Letter, Count, Count, Reals, Reals, Count, Reals, double *, Count, size_t,
                   size_t);
     void (*dpotrf)(Letter, Count, double *, Count, int *, size_t);
+    void (*dpotf2)(Letter, Count, double *, Count, int *, size_t);
     void (*dtrsm)(Letter, Letter, Letter, Letter, Count, Count, Reals, Reals, Count, double *,
                   Count, size_t, size_t, size_t, size_t);
 } Lapack;
@@ -33,7 +35,7 @@ static void open_lapack(void *context) {
     for (int k = 0; k < COUNT_OF(names); k++) {
         void *library = dlopen(names[k], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 #define FIND(name) (lapack->name = (__typeof__(lapack->name))dlsym(library, #name "_"))
-        if (library && FIND(dgemm) && FIND(dsyrk) && FIND(dpotrf) && FIND(dtrsm))
+        if (library && FIND(dgemm) && FIND(dsyrk) && FIND(dpotrf) && FIND(dpotf2) && FIND(dtrsm))
             return;
     }
     fail(NB_DEVICE,
@@ -141,8 +143,10 @@ static void multiply(Device *device, const Product *product) {
 static void factor_one(const Lapack *lapack, const void *task, int64_t index) {
     const Systems *systems = task;
     int order = (int)systems->order;
-    lapack->dpotrf("L", &order, systems->matrices + index * order * order, &order,
-                   systems->singular + index, 1);
+    bool alone = systems->count > 1 && order <= UNBLOCKED_ORDER;
+    (alone ? lapack->dpotf2 : lapack->dpotrf)("L", &order,
+                                              systems->matrices + index * order * order, &order,
+                                              systems->singular + index, 1);
 }
 
 static void factor(Device *device, const Systems *systems) {
