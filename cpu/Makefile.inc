@@ -6,3 +6,5 @@ cpu_libcpu_la_SOURCES += cpu/kernels.c
 cpu_libcpu_la_SOURCES += cpu/lapack.c
 cpu_libcpu_la_SOURCES += cpu/loader.c cpu/loader.h
 cpu_libcpu_la_SOURCES += cpu/processor.c cpu/processor.h
+
+EMBEDDED += cpu/kernel/frame.h cpu/kernel/scalar.h cpu/kernel/vector.h cpu/kernel/vector_math.h

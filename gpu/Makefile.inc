@@ -19,3 +19,4 @@ endif
 
 EMBEDDED += gpu/kernel/conversion.h gpu/kernel/convert.cu
 EMBEDDED += core/linear/step.h core/linear/steps.h gpu/kernel/step.cu
+EMBEDDED += gpu/kernel/lanes.h

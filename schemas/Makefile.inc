@@ -1,4 +1,4 @@
-SCHEMAS = schemas/config.json schemas/options.json
+SCHEMAS = schemas/config.json schemas/description.json schemas/options.json
 
 # The catalogue.
 MODELS =

@@ -1,0 +1,133 @@
+/* Spikes on their way: rings, on_pre and on_post. */
+#include "core/codegen/lower.h"
+
+typedef struct Events {
+    Program *p;
+    Block *stage;
+    Rewrite *keep_sums;
+    Rewrite snapshots;
+} Events;
+
+/* The longest time for which anything looks at the population's spikes; -1 if nothing does. */
+static int64_t spike_memory(const Network *net, const Group *population) {
+    int64_t ticks = -1;
+    FOR_EACH (projection, net->projections)
+        if (projection->from == population && projection->on_pre.count)
+            ticks = max64(ticks, projection->max_delay);
+    FOR_EACH (output, net->outputs)
+        if (output->group == population && output->stat == STAT_BURST_PHASE)
+            ticks = max64(ticks, 0);
+    return ticks;
+}
+
+/* With a spare row, a lane may write the next tick's spikes while another still reads. */
+void plan_spike_rings(Program *p) {
+    FOR_EACH (population, p->net->populations) {
+        Plan *plan = plan_of(p, population);
+        int64_t memory = spike_memory(p->net, population);
+        if (memory < 0)
+            continue;
+        const char *name = formatted(p->arena, "%s:spikes", population->name);
+        plan->ring_ticks = memory || p->layout.team > 1 ? memory + 2 : 1;
+        plan->spike_ring = add_variable(
+            p->net, (Variable){name, memory ? KIND_CARRIED : KIND_SHARED, TYPE_INT,
+                               plan->ring_ticks * spike_words(population), .per_simulation = true,
+                               .value = memory ? number(p->g, 0) : NULL, .home = HOME_TEAM});
+        plan->ring_head = ring_head(p, name, plan->ring_ticks);
+    }
+}
+
+static Node *first_word(Program *p, const Group *population, Node *age) {
+    const Plan *plan = plan_of(p, population);
+    return multiply(p->g, ring_row(p, plan->ring_head, plan->ring_ticks, age),
+                    integer(p->g, spike_words(population)));
+}
+
+Node *has_spiked(Program *p, const Group *population, Node *neuron, Node *age) {
+    Graph *g = p->g;
+    Node *word = first_word(p, population, age);
+    if (population->size > WARP)
+        word = add(g, word, divide(g, neuron, integer(g, WARP)));
+    return apply2(g, OP_BIT, load_item(p->net, plan_of(p, population)->spike_ring, word), neuron);
+}
+
+static const Symbol *added_to(const Network *net, const Node *node) {
+    FOR_EACH (projection, net->projections)
+        FOR_EACH (statement, projection->on_pre)
+            if (statement->target->node == node && statement->target->group == projection->to)
+                return statement->target;
+    return NULL;
+}
+
+/* Additions go straight to the targets' states, so whoever reads those gets a copy. */
+static Node *take_snapshot(Rewrite *pass, Node *node) {
+    Events *events = pass->context;
+    Program *p = events->p;
+    const Symbol *state = node->op == OP_READ ? added_to(p->net, node) : NULL;
+    if (!state)
+        return node->op == OP_PRE ? node : rewrite_operands(pass, node);
+    const char *name = formatted(p->arena, "%s:before", state->variable->name);
+    Variable *copy = add_local(p, name, node->type, node->group);
+    assign(p, add_block(p, events->stage, BLOCK_NEURONS, node->group, NULL), copy, node);
+    return current(p, copy);
+}
+
+static Node *prepare(Rewrite *pass, Node *node) {
+    Events *events = pass->context;
+    return rewrite(&events->snapshots, rewrite(events->keep_sums, node));
+}
+
+static void run_event(Events *events, Block *block, Statements statements) {
+    Rewrite prepared = rewrite_pass(events->p->g, prepare, events);
+    Sequence sequence = start_sequence(events->p, block, &prepared, NULL);
+    run_statements(events->p, &sequence, statements);
+    store_states(events->p, &sequence);
+}
+
+/* A few synapses each look for their spike. Otherwise the loop is over the spikes that are due:
+ * those of one age, or with a delay for each synapse, those of every age in turn. */
+static Block *on_pre(Events *events, const Group *projection) {
+    Program *p = events->p;
+    Graph *g = p->g;
+    Node *delay = delay_ticks(p, projection);
+    if (plan_of(p, projection)->is_unrolled || projection->connect == CONNECT_ONE_TO_ONE) {
+        Node *source = at_source(g, projection, element_index(g, projection->from));
+        Block *targets = new_block(p, BLOCK_NEURONS, projection->to, NULL);
+        Node *is_due = has_spiked(p, projection->from, source, delay);
+        run_event(events, add_block(p, targets, BLOCK_INCOMING, projection, is_due),
+                  projection->on_pre);
+        return targets;
+    }
+    Node *age = delay->group ? named(g, NAMED_DELAY) : delay;
+    Block *block =
+        new_block(p, BLOCK_DELIVER, projection, delay->group ? equal(g, delay, age) : NULL);
+    block->position = first_word(p, projection->from, age);
+    run_event(events, block, projection->on_pre);
+    return block;
+}
+
+static Block *on_post(Events *events, const Group *projection) {
+    Program *p = events->p;
+    Node *fired = current(p, plan_of(p, projection->to)->fired);
+    Block *targets = new_block(p, BLOCK_NEURONS, projection->to, fired);
+    run_event(events, add_block(p, targets, BLOCK_INCOMING, projection, NULL), projection->on_post);
+    return targets;
+}
+
+void lower_events(Program *p, Block *stage, Rewrite *keep_sums) {
+    Events events = {p, stage, .keep_sums = keep_sums};
+    events.snapshots = rewrite_pass(p->g, take_snapshot, &events);
+    FOR_EACH (population, p->net->populations)
+        if (plan_of(p, population)->spike_ring)
+            add_block(p, stage, BLOCK_SPIKES, population, NULL)->position =
+                first_word(p, population, integer(p->g, 0));
+    bool has_spikes = stage->inner.count > 0;
+    Blocks blocks = {0};
+    FOR_EACH (projection, p->net->projections) {
+        if (projection->on_pre.count)
+            PUSH(p->arena, blocks, on_pre(&events, projection));
+        if (projection->on_post.count)
+            PUSH(p->arena, blocks, on_post(&events, projection));
+    }
+    schedule(p, stage, blocks, has_spikes);
+}

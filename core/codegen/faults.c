@@ -1,0 +1,76 @@
+/* The flags of `status`, but for the delays'. */
+#include "core/codegen/lower.h"
+
+#include <math.h>
+
+enum { FLAG_NOT_FINITE = 1, FLAG_NO_INPUT = 2 };
+
+static Node *sparse_either(Graph *g, Node *a, Node *b) {
+    return a && b ? either(g, a, b) : a ? a : b;
+}
+
+static Node *fault_of(Rewrite *pass, Node *node) {
+    Graph *g = pass->g;
+    if (!(node->traits & ON_INPUT))
+        return NULL;
+    Node *faults[MAX_OPERANDS] = {NULL};
+    for (int k = 0; k < node->arity; k++)
+        faults[k] = rewrite(pass, node->operands[k]);
+    if (node->op == OP_SUM)
+        return faults[0] ? less(g, number(g, 0), sum_over(g, node->subject, faults[0])) : NULL;
+    if (crosses_groups(node))
+        return faults[0] ? remake(g, node, faults) : NULL;
+    if (node->op == OP_CHECKED)
+        return sparse_either(g, faults[0], node->operands[1]);
+    if (node->op == OP_SELECT && (faults[1] || faults[2])) {
+        Node *chosen = choose(g, node->operands[0], faults[1] ? faults[1] : truth(g, false),
+                              faults[2] ? faults[2] : truth(g, false));
+        return sparse_either(g, faults[0], chosen);
+    }
+    return sparse_either(g, faults[0], sparse_either(g, faults[1], faults[2]));
+}
+
+static Node *input_fault(Program *p, Node *node) {
+    Rewrite pass = rewrite_pass(p->g, fault_of, NULL);
+    return rewrite(&pass, node);
+}
+
+Node *or_nan_at_fault(Program *p, Node *node) {
+    Node *fault = input_fault(p, node);
+    return fault ? choose(p->g, fault, number(p->g, NAN), node) : node;
+}
+
+void flag_input_faults(Program *p, Block *block, Node *node) {
+    Node *fault = input_fault(p, node);
+    FOR_EACH (earlier, block->assigns)
+        if (earlier->to == p->net->status && earlier->when == fault)
+            return;
+    if (fault)
+        add_assign(p, block,
+                   (Assign){p->net->status, integer(p->g, FLAG_NO_INPUT), MODE_OR, .when = fault});
+}
+
+static void probe_states(Program *p, Block *block) {
+    FOR_EACH (state, block->group->states)
+        add_assign(p, block, (Assign){p->probe, state->node, .mode = MODE_PROBE});
+}
+
+/* A neuron's NaN stays one unless a statement overwrites it, and those states are probed in every
+ * tick; a synapse's states are probed whenever they are written. That leaves the launch's end,
+ * and what the host has put there. */
+void check_states(Program *p) {
+    Graph *g = p->g;
+    assign(p, p->counters_start, p->probe, number(g, 0));
+    Block *stage = add_stage(p, p->closing, "Flag states that are not finite.", NULL);
+    FOR_EACH (population, p->net->populations)
+        probe_states(p, add_block(p, stage, BLOCK_NEURONS, population, NULL));
+    FOR_EACH (projection, p->net->projections)
+        if (projection->states.count) {
+            Block *targets =
+                add_block(p, stage, BLOCK_NEURONS, projection->to, named(g, NAMED_FRESH));
+            probe_states(p, add_block(p, targets, BLOCK_INCOMING, projection, NULL));
+        }
+    Node *failed = unequal(g, current(p, p->probe), number(g, 0));
+    add_assign(p, add_block(p, stage, BLOCK_TEAM, NULL, NULL),
+               (Assign){p->net->status, integer(g, FLAG_NOT_FINITE), MODE_OR, .when = failed});
+}

@@ -1,0 +1,160 @@
+/* Cuts a graph that spans neurons into phases with barriers between.
+ *
+ * What a synapse reads of its source is worked out by the source's lane and published. A node's
+ * level is the number of such exchanges that it waits for. A neuron's value that a later phase
+ * needs again is kept in a variable; a synapse's is worked out again, as there is no room. */
+#include "core/codegen/lower.h"
+
+typedef struct Phase {
+    struct Scheduler *scheduler;
+    int level;
+    Rewrite cut;
+    Block **blocks; /* by the population's id */
+} Phase;
+
+typedef struct Scheduler {
+    Program *p;
+    Phase *phases;
+    Map owners;    /* the phase that first works a neuron's node out */
+    Map kept;      /* and what later ones read in its place */
+    Map published; /* what synapses read in place of a source's node */
+} Scheduler;
+
+static bool is_exchange(const Node *node) {
+    return node->op == OP_PRE && is_dynamic(node);
+}
+
+/* f(pre.v) is pre.f(v): worked out once for the neuron, not for each of its synapses. */
+static Node *move_to_ends(Rewrite *pass, Node *node) {
+    node = rewrite_operands(pass, node);
+    const Node *end = NULL;
+    Node *inner[MAX_OPERANDS] = {NULL};
+    for (int k = 0; k < node->arity && node->op >= OP_CONVERT; k++)
+        if (is_dynamic(node->operands[k]) && node->operands[k]->group)
+            end = node->operands[k];
+    if (!end || (end->op != OP_PRE && end->op != OP_POST))
+        return node;
+    for (int k = 0; k < node->arity; k++) {
+        Node *operand = node->operands[k];
+        if (operand->group && operand->op != end->op)
+            return node;
+        inner[k] = operand->group ? operand->operands[0] : operand;
+    }
+    Node *moved[MAX_OPERANDS] = {remake(pass->g, node, inner)};
+    return remake(pass->g, end, moved);
+}
+
+static void rewrite_block(Rewrite *pass, Block *block) {
+    FOR_EACH (assign, block->assigns) {
+        assign->value = rewrite(pass, assign->value);
+        assign->when = rewrite(pass, assign->when);
+    }
+    FOR_EACH (inner, block->inner)
+        rewrite_block(pass, inner);
+}
+
+static void collect_block(Map *seen, Nodes *nodes, const Block *block) {
+    FOR_EACH (assign, block->assigns) {
+        collect(seen, nodes, assign->value);
+        collect(seen, nodes, assign->when);
+    }
+    FOR_EACH (inner, block->inner)
+        collect_block(seen, nodes, inner);
+}
+
+static Block *phase_block(Phase *phase, const Group *population) {
+    Block **block = &phase->blocks[population->id];
+    if (!*block)
+        *block = new_block(phase->scheduler->p, BLOCK_NEURONS, population, NULL);
+    return *block;
+}
+
+static Node *stored_by(Phase *phase, Node *node, Kind kind) {
+    Program *p = phase->scheduler->p;
+    bool is_shared = kind == KIND_SHARED;
+    Variable *variable = add_variable(
+        p->net,
+        (Variable){
+            formatted(p->arena, "%s:%s", node->group->name, is_shared ? "published" : "kept"), kind,
+            is_shared && node->type == TYPE_BOOL ? TYPE_INT : node->type, .per_simulation = true,
+            .group = node->group, .home = is_shared ? HOME_TEAM : HOME_LANE});
+    assign(p, phase_block(phase, node->group), variable, rewrite(&phase->cut, node));
+    return current(p, variable);
+}
+
+static Node *cut(Rewrite *pass, Node *node) {
+    Phase *phase = pass->context;
+    Scheduler *s = phase->scheduler;
+    if (!is_dynamic(node) || node->op == OP_READ || node->op == OP_DRAW)
+        return node;
+    if (is_exchange(node)) {
+        Node *published = map_get(&s->published, node->operands[0]);
+        return convert(pass->g, at_source(pass->g, node->subject, published), node->type);
+    }
+    if (!node->group || is_projection(node->group))
+        return rewrite_operands(pass, node);
+    Phase *owner = map_get(&s->owners, node);
+    if (!owner) {
+        map_put(&s->owners, node, phase);
+        return rewrite_operands(pass, node);
+    }
+    if (!map_get(&s->kept, node))
+        map_put(&s->kept, node, stored_by(owner, node, KIND_LOCAL));
+    return map_get(&s->kept, node);
+}
+
+/* `nodes` has operands first. Gives each node's level by its id, and the highest. */
+static int *levels_of(const Program *p, Nodes nodes, int *highest) {
+    int *levels = NEW_ARRAY(p->arena, int, p->g->node_count);
+    FOR_EACH (node, nodes) {
+        int64_t level = 0;
+        for (int k = 0; k < node->arity; k++)
+            level = max64(level, levels[node->operands[k]->id]);
+        levels[node->id] = (int)level + is_exchange(node);
+        *highest = (int)max64(*highest, levels[node->id]);
+    }
+    return levels;
+}
+
+static void publish(Phase *phase, Nodes nodes, const int *levels) {
+    Scheduler *s = phase->scheduler;
+    FOR_EACH (node, nodes)
+        if (is_exchange(node) && levels[node->id] == phase->level + 1 &&
+            !map_get(&s->published, node->operands[0]))
+            map_put(&s->published, node->operands[0],
+                    stored_by(phase, node->operands[0], KIND_SHARED));
+}
+
+static void append_phase(Program *p, Block *stage, const Phase *phase) {
+    FOR_EACH (population, p->net->populations)
+        if (phase->blocks[population->id])
+            PUSH(p->arena, stage->inner, phase->blocks[population->id]);
+    add_block(p, stage, BLOCK_BARRIER, NULL, NULL);
+}
+
+void schedule(Program *p, Block *stage, Blocks blocks, bool await) {
+    Map empty = {.arena = p->arena}, seen = empty;
+    Rewrite ends = rewrite_pass(p->g, move_to_ends, NULL);
+    Nodes nodes = {0};
+    FOR_EACH (block, blocks) {
+        rewrite_block(&ends, block);
+        collect_block(&seen, &nodes, block);
+    }
+    int last = 0;
+    const int *levels = levels_of(p, nodes, &last);
+    p->publishes |= last > 0;
+    last = (int)max64(last, await);
+    Scheduler s = {p, NEW_ARRAY(p->arena, Phase, last + 1), empty, empty, empty};
+    for (int level = 0; level <= last; level++) {
+        Phase *phase = &s.phases[level];
+        *phase = (Phase){&s, level, rewrite_pass(p->g, cut, phase),
+                         NEW_ARRAY(p->arena, Block *, p->net->populations.count)};
+        publish(phase, nodes, levels);
+    }
+    FOR_EACH (block, blocks)
+        rewrite_block(&s.phases[last].cut, block);
+    for (int level = 0; level < last; level++)
+        append_phase(p, stage, &s.phases[level]);
+    FOR_EACH (block, blocks)
+        PUSH(p->arena, stage->inner, block);
+}

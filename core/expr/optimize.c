@@ -1,0 +1,254 @@
+#include "core/expr/optimize.h"
+
+#include "core/expr/algebra.h"
+#include "core/expr/scaled.h"
+#include "core/expr/series.h"
+
+#include <math.h>
+
+/* Where dt df/dx lies under exp_euler unless a state is faster than the tick. */
+static const Range USUAL_EXPONENTS = {-1, 0.125};
+
+/* offset + weight / base, with a base that is not negative. */
+typedef struct Hyperbola {
+    Scaled offset, weight;
+    Node *base;
+} Hyperbola;
+
+struct Optimizer {
+    Graph *g;
+    Map forms, ranges;
+    Map hyperbolas; /* by their nodes */
+};
+
+static Scaled form_of(Optimizer *o, Node *node);
+
+static Scaled constant(double value) {
+    return (Scaled){value, NULL, NULL};
+}
+
+static bool is_single(const Optimizer *o) {
+    return o->g->real == TYPE_FLOAT;
+}
+
+static void note_hyperbola(Optimizer *o, Scaled sum, Scaled offset, Scaled term) {
+    if (offset.core || !term.core || term.core->op != OP_RECIPROCAL)
+        return;
+    Node *base = term.core->operands[0];
+    if (range_of(&o->ranges, base).low < 0)
+        return;
+    Hyperbola *hyperbola = NEW(o->g->arena, Hyperbola);
+    *hyperbola = (Hyperbola){offset, {term.factor, term.scale, NULL}, base};
+    map_put(&o->hyperbolas, sum.core, hyperbola);
+}
+
+static Scaled sum_of(Optimizer *o, Scaled a, Scaled b) {
+    Scaled sum = scaled_sum(o->g, a, b);
+    note_hyperbola(o, sum, a, b);
+    note_hyperbola(o, sum, b, a);
+    return sum;
+}
+
+/* 1 / (a + b / y) = y / (a y + b): one reciprocal for two. The cap keeps infinity out of it. */
+static Node *inverted_hyperbola(Optimizer *o, const Hyperbola *h) {
+    Graph *g = o->g;
+    Node *y = minimum(g, h->base, number(g, is_single(o) ? 0x1p60 : 0x1p500));
+    Node *below = unscaled(g, scaled_sum(g, scaled_product(g, h->offset, scaled(y)), h->weight));
+    return multiply(g, y, apply1(g, OP_RECIPROCAL, below));
+}
+
+static bool inverts_cheaply(const Optimizer *o, const Node *core) {
+    return core->op == OP_RECIPROCAL || map_get(&o->hyperbolas, core);
+}
+
+static Node *inverted_core(Optimizer *o, Node *core) {
+    Node *const *x = core->operands;
+    const Hyperbola *hyperbola = map_get(&o->hyperbolas, core);
+    if (hyperbola)
+        return inverted_hyperbola(o, hyperbola);
+    if (core->op == OP_RECIPROCAL)
+        return x[0];
+    if (core->op == OP_MULTIPLY && (inverts_cheaply(o, x[0]) || inverts_cheaply(o, x[1])))
+        return multiply(o->g, inverted_core(o, x[0]), inverted_core(o, x[1]));
+    return apply1(o->g, OP_RECIPROCAL, core);
+}
+
+static Scaled inverse_of(Optimizer *o, Scaled a) {
+    return (Scaled){1 / a.factor, a.scale ? divide(o->g, number(o->g, 1), a.scale) : NULL,
+                    a.core ? inverted_core(o, a.core) : NULL};
+}
+
+/* slope * rest + offset */
+typedef struct Line {
+    double slope;
+    Node *rest;
+    Scaled offset;
+} Line;
+
+/* Moves the outermost constant factor, or fixed term, out of the line's rest. A parameter stays
+ * in it as a factor: it may be huge, and then (v - half) must cancel before it is scaled. */
+static bool peel(Graph *g, Line *line) {
+    Node *node = line->rest, *const *x = node->operands;
+    if (node->op < OP_NEGATE || node->op > OP_DIVIDE || !(node->traits & ON_STATE))
+        return false;
+    int fixed = node->op == OP_NEGATE || !is_dynamic(x[1]);
+    double sign = node->op == OP_SUBTRACT ? -1 : 1;
+    if (node->op == OP_NEGATE) {
+        line->slope *= -1;
+    } else if (node->op <= OP_SUBTRACT && !is_dynamic(x[fixed]) && fabs(line->slope) <= 2) {
+        Scaled term = scaled_by(g, scaled(x[fixed]), line->slope * (fixed ? sign : 1));
+        line->offset = scaled_sum(g, line->offset, term);
+        line->slope *= fixed ? 1 : sign;
+    } else if (node->op == OP_MULTIPLY && x[fixed]->op == OP_CONSTANT) {
+        line->slope *= x[fixed]->number;
+    } else if (node->op == OP_DIVIDE && x[1]->op == OP_CONSTANT) {
+        line->slope /= x[1]->number;
+    } else {
+        return false;
+    }
+    line->rest = x[1 - fixed];
+    return true;
+}
+
+/* slope * node as one multiply-add. Only for exponents, where the absolute error counts. */
+static Node *linear_exponent(Optimizer *o, Node *node, double slope) {
+    Line line = {slope, node, constant(0)};
+    while (peel(o->g, &line))
+        continue;
+    Scaled term = scaled_by(o->g, form_of(o, line.rest), line.slope);
+    return unscaled(o->g, line.offset.factor == 0 ? term : scaled_sum(o->g, term, line.offset));
+}
+
+/* exp(sign * exponent) */
+static Node *exponential(Optimizer *o, Node *exponent, double sign) {
+    Node *linear = linear_exponent(o, exponent, is_single(o) ? sign * M_LOG2E : sign);
+    return apply1(o->g, is_single(o) ? OP_EXP2 : OP_EXP, linear);
+}
+
+/* size * series(stretch * x) */
+static Node *horner(Graph *g, const Series *series, Node *x, double stretch, double size) {
+    Node *value = NULL;
+    for (int power = series->degree; power >= 0; power--) {
+        Node *term = number(g, size * series->terms[power] * pow(stretch, power));
+        value = value ? apply3(g, OP_FMA, value, x, term) : term;
+    }
+    return value;
+}
+
+/* Whether stretch * x leaves the usual exponents, on the sides that its range leaves open. */
+static Node *is_unusual(Graph *g, Node *x, double stretch, Range range) {
+    Node *low = number(g, USUAL_EXPONENTS.low / stretch);
+    Node *high = number(g, USUAL_EXPONENTS.high / stretch), *unusual = truth(g, false);
+    if (range.low < USUAL_EXPONENTS.low)
+        unusual = stretch > 0 ? less(g, x, low) : less(g, low, x);
+    if (range.high > USUAL_EXPONENTS.high)
+        unusual = either(g, unusual, stretch > 0 ? less(g, high, x) : less(g, x, high));
+    return unusual;
+}
+
+/* size * exprel(z) as a polynomial, which needs no special function. */
+static Node *sized_exprel(Optimizer *o, Node *z, double size) {
+    Graph *g = o->g;
+    Range range = range_of(&o->ranges, z);
+    Range fitted = {fmax(range.low, USUAL_EXPONENTS.low), fmin(range.high, USUAL_EXPONENTS.high)};
+    Series series = exprel_series(fitted.low <= fitted.high ? fitted : USUAL_EXPONENTS,
+                                  is_single(o) ? 1e-6 : 4e-16);
+    Scaled form = form_of(o, z);
+    bool folds = !form.scale && fabs(form.factor) >= 0x1p-12 && fabs(form.factor) <= 0x1p12;
+    Node *x = folds ? form.core : unscaled(g, form);
+    double stretch = folds ? form.factor : 1;
+    Node *far = times(g, apply1(g, OP_EXPREL, times(g, x, stretch)), size);
+    if (is_single(o)) {
+        Node *grown = apply1(g, OP_EXP2, times(g, x, stretch * M_LOG2E));
+        Node *rise =
+            apply3(g, OP_FMA, grown, number(g, size / stretch), number(g, -size / stretch));
+        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, x));
+    }
+    return apply3(g, OP_RARE, is_unusual(g, x, stretch, range), far,
+                  horner(g, &series, x, stretch, size));
+}
+
+/* With w = u / ln 2: ln 2 * w / (2^w - 1), and its series near 0. */
+static Scaled bernoulli_of(Optimizer *o, Node *u) {
+    static const Series near_zero = {2, {1, -0.5, 1.0 / 12 - 0.000046}}; /* least error to 0.2 */
+    Graph *g = o->g;
+    Node *w = linear_exponent(o, u, M_LOG2E);
+    Node *far = multiply(g, w, apply1(g, OP_RECIPROCAL, plus(g, apply1(g, OP_EXP2, w), -1)));
+    Node *is_near = less(g, apply1(g, OP_ABS, w), number(g, 0.2 * M_LOG2E));
+    return (Scaled){M_LN2, NULL, choose(g, is_near, horner(g, &near_zero, w, M_LN2, M_LOG2E), far)};
+}
+
+static Scaled product_form(Optimizer *o, Node *a, Node *b) {
+    Scaled left = form_of(o, a);
+    if (b->op != OP_EXPREL || !(b->traits & ON_STATE))
+        return scaled_product(o->g, left, form_of(o, b));
+    Node *gain = sized_exprel(o, b->operands[0], left.factor);
+    return scaled_product(o->g, (Scaled){1, left.scale, left.core}, scaled(gain));
+}
+
+static Scaled logarithm_of(Optimizer *o, Node *x) {
+    Graph *g = o->g;
+    Scaled form = form_of(o, x);
+    if (form.scale || form.factor <= 0 || form.core->op != OP_RECIPROCAL || !is_single(o))
+        return scaled(apply1(g, OP_LOG, unscaled(g, form)));
+    return scaled_sum(g, constant(log(form.factor)),
+                      (Scaled){-1, NULL, apply1(g, OP_LOG, form.core->operands[0])});
+}
+
+static Scaled with_optimized_operands(Optimizer *o, Node *node, int first) {
+    Node *operands[MAX_OPERANDS] = {node->operands[0]};
+    for (int k = first; k < node->arity; k++)
+        operands[k] = optimize(o, node->operands[k]);
+    return scaled(remake(o->g, node, operands));
+}
+
+static Scaled compute_form(Optimizer *o, Node *node) {
+    Graph *g = o->g;
+    Node *const *x = node->operands;
+    if (!(node->traits & ON_STATE) || node->type != g->real)
+        return scaled(node);
+    switch (node->op) {
+    case OP_NEGATE: return scaled_by(g, form_of(o, x[0]), -1);
+    case OP_ADD: return sum_of(o, form_of(o, x[0]), form_of(o, x[1]));
+    case OP_SUBTRACT: return sum_of(o, form_of(o, x[0]), scaled_by(g, form_of(o, x[1]), -1));
+    case OP_MULTIPLY: return product_form(o, x[0], x[1]);
+    case OP_DIVIDE: return scaled_product(g, form_of(o, x[0]), inverse_of(o, form_of(o, x[1])));
+    case OP_EXP: return scaled(exponential(o, x[0], 1));
+    case OP_SIGMOID: return inverse_of(o, scaled(plus(g, exponential(o, x[0], -1), 1)));
+    case OP_LOG: return logarithm_of(o, x[0]);
+    case OP_BERNOULLI:
+        return is_single(o) ? bernoulli_of(o, x[0]) : with_optimized_operands(o, node, 0);
+    case OP_SELECT: return with_optimized_operands(o, node, 1);
+    case OP_PRE:
+    case OP_POST: return with_optimized_operands(o, node, 0);
+    case OP_MODULO:
+    case OP_POWER:
+    case OP_POISSON:
+    case OP_SIGN:
+    case OP_FLOOR:
+    case OP_CEIL: return scaled(node);
+    default: return node->op < OP_EXP ? scaled(node) : with_optimized_operands(o, node, 0);
+    }
+}
+
+static Scaled form_of(Optimizer *o, Node *node) {
+    Scaled *form = map_get(&o->forms, node);
+    if (!form) {
+        form = NEW(o->g->arena, Scaled);
+        *form = compute_form(o, node);
+        map_put(&o->forms, node, form);
+    }
+    return *form;
+}
+
+Optimizer *new_optimizer(Graph *g) {
+    Optimizer *o = NEW(g->arena, Optimizer);
+    Map empty = {.arena = g->arena};
+    *o = (Optimizer){g, empty, empty, empty};
+    return o;
+}
+
+Node *optimize(Optimizer *o, Node *node) {
+    return node->traits & ON_STATE ? convert(o->g, unscaled(o->g, form_of(o, node)), node->type)
+                                   : node;
+}

@@ -1,0 +1,272 @@
+#include "core/expr/parser.h"
+
+#include "core/expr/algebra.h"
+#include "core/expr/singular.h"
+
+enum { MAX_NESTING = 256, MAX_OPERATIONS = 100000 };
+
+typedef struct Parser {
+    Lexer *lexer;
+    Vocabulary *words;
+    Graph *g;
+    int depth;
+} Parser;
+
+typedef struct Operator {
+    const char *text;
+    Op op;
+    bool swapped;
+} Operator;
+
+/* The functions that are not single nodes. */
+static const struct {
+    const char *name;
+    int arity;
+} compound[] = {{"clip", 3},    {"where", 3},      {"pulse", 2},  {"every", 1},
+                {"uniform", 2}, {"loguniform", 2}, {"normal", 2}, {"poisson", 1}};
+
+static Node *disjunction(Parser *p);
+static Node *unary(Parser *p);
+
+static void count_operation(const Parser *p) {
+    if (++*p->words->operations > MAX_OPERATIONS)
+        refuse(p->lexer->place,
+               "the network's expressions reach 100,001 operations here; the limit is 100,000 "
+               "(100000). Use helper terms for what repeats, and populations for like neurons");
+}
+
+static Node *nested(Parser *p, Node *(*rule)(Parser *)) {
+    if (++p->depth > MAX_NESTING)
+        refuse(lexer_place(p->lexer, p->lexer->token.column),
+               "the expression is nested %d deep here; the limit is %d. Split it into helper terms",
+               p->depth, MAX_NESTING);
+    Node *node = rule(p);
+    p->depth--;
+    return node;
+}
+
+static const Operator *accept_operator(Lexer *lexer, const Operator *operators) {
+    for (; operators->text; operators++)
+        if (lexer_accept(lexer, operators->text))
+            return operators;
+    return NULL;
+}
+
+static Node *binary(Parser *p, const Operator *sign, Node *a, Node *b) {
+    count_operation(p);
+    Node *node = apply2(p->g, sign->op, sign->swapped ? b : a, sign->swapped ? a : b);
+    return without_singularity(p->g, node);
+}
+
+static Node *left_to_right(Parser *p, Node *(*operand)(Parser *), const Operator *operators) {
+    Node *node = operand(p);
+    for (const Operator *sign = NULL; (sign = accept_operator(p->lexer, operators));)
+        node = binary(p, sign, node, operand(p));
+    return node;
+}
+
+/* arguments = disjunction ("," disjunction)* */
+static void arguments(Parser *p, Mention *mention, const char *closing) {
+    count_operation(p);
+    if (!lexer_sees(p->lexer, ")"))
+        do {
+            Node *argument = nested(p, disjunction);
+            if (mention->count < MAX_OPERANDS)
+                mention->operands[mention->count] = argument;
+            mention->count++;
+        } while (lexer_accept(p->lexer, ","));
+    lexer_expect(p->lexer, closing);
+}
+
+static Op single_node_function(const char *name) {
+    for (Op op = OP_EXP; op < OP_COUNT; op++)
+        if (same_text(op_info[op].name, name))
+            return op;
+    return OP_CONSTANT;
+}
+
+static int arity_of(const Parser *p, const Mention *call) {
+    Op op = single_node_function(call->name);
+    if (op)
+        return op_info[op].arity;
+    for (int k = 0; k < COUNT_OF(compound); k++)
+        if (same_text(compound[k].name, call->name))
+            return compound[k].arity;
+    Strings known = {0};
+    for (op = OP_EXP; op < OP_COUNT; op++)
+        PUSH(p->g->arena, known, op_info[op].name);
+    for (int k = 0; k < COUNT_OF(compound); k++)
+        PUSH(p->g->arena, known, compound[k].name);
+    const char *mend = same_text(call->name, "pow")  ? "; write a power as x^y"
+                       : same_text(call->name, "ln") ? "; the natural logarithm is 'log'"
+                                                     : suggestion(p->g->arena, call->name, known);
+    refuse(mention_place(call), "unknown function '%s'%s", call->name,
+           *mend ? mend : "; a product needs its '*'");
+}
+
+static Node *where(Graph *g, Node *condition, Node *a, Node *b) {
+    if (condition->traits & ON_STATE)
+        return choose(g, condition, as_real(g, a), as_real(g, b));
+    return choose(g, condition, a, b);
+}
+
+/* call = "index" "(" NAME ")" | NAME "(" arguments ")" */
+static Node *call(Parser *p, Mention *m) {
+    if (same_text(m->name, "index")) {
+        Token name = lexer_name(p->lexer);
+        Mention axis = {p->lexer, name.column, .name = name.text};
+        lexer_expect(p->lexer, ")");
+        return p->words->axis_index(p->words, &axis);
+    }
+    int arity = arity_of(p, m);
+    arguments(p, m, ")");
+    if (m->count != arity)
+        refuse(mention_place(m), "'%s' takes %d argument%s, not %d", m->name, arity,
+               arity > 1 ? "s" : "", m->count);
+    Node *const *x = m->operands;
+    Op op = single_node_function(m->name);
+    if (op)
+        return apply2(p->g, op, x[0], x[1]);
+    if (same_text(m->name, "clip"))
+        return minimum(p->g, maximum(p->g, x[0], x[1]), x[2]);
+    return same_text(m->name, "where") ? where(p->g, x[0], x[1], x[2])
+                                       : p->words->call(p->words, m);
+}
+
+/* qualified = NAME ("." NAME)? */
+static Mention qualified(Lexer *lexer) {
+    Token first = lexer_name(lexer);
+    Mention mention = {lexer, first.column, .name = first.text};
+    if (lexer_accept(lexer, ".")) {
+        mention.qualifier = mention.name;
+        mention.name = lexer_name(lexer).text;
+    }
+    return mention;
+}
+
+/* primary = NUMBER | "(" disjunction ")" | call | qualified ("[" arguments "]")? */
+static Node *primary(Parser *p) {
+    Lexer *lexer = p->lexer;
+    if (lexer->token.kind == TOKEN_NUMBER)
+        return number(p->g, lexer_take(lexer).number);
+    int column = lexer->token.column;
+    if (lexer_accept(lexer, "(")) {
+        Node *node = nested(p, disjunction);
+        if (!lexer_accept(lexer, ")"))
+            lexer_expected(lexer, formatted(p->g->arena, "')' for the '(' in column %d", column));
+        return node;
+    }
+    if (lexer->token.kind != TOKEN_NAME || lexer_sees(lexer, "and") || lexer_sees(lexer, "or") ||
+        lexer_sees(lexer, "not"))
+        lexer_expected(lexer, "a number, a name or '('");
+    Mention mention = qualified(lexer);
+    if (!mention.qualifier && lexer_accept(lexer, "("))
+        return call(p, &mention);
+    if (lexer_accept(lexer, "["))
+        arguments(p, &mention, "]");
+    return p->words->name(p->words, &mention);
+}
+
+/* power = primary (("^" | "**") unary)? */
+static Node *power(Parser *p) {
+    static const Operator signs[] = {{"^", OP_POWER, false}, {"**", OP_POWER, false}, {0}};
+    Node *base = primary(p);
+    const Operator *sign = accept_operator(p->lexer, signs);
+    return sign ? binary(p, sign, base, nested(p, unary)) : base;
+}
+
+/* unary = ("-" | "+") unary | power */
+static Node *unary(Parser *p) {
+    if (lexer_accept(p->lexer, "+"))
+        return nested(p, unary);
+    if (!lexer_accept(p->lexer, "-"))
+        return power(p);
+    count_operation(p);
+    return negate(p->g, nested(p, unary));
+}
+
+/* product = unary (("*" | "/" | "%") unary)* */
+static Node *product(Parser *p) {
+    static const Operator signs[] = {
+        {"*", OP_MULTIPLY, false}, {"/", OP_DIVIDE, false}, {"%", OP_MODULO, false}, {0}};
+    return left_to_right(p, unary, signs);
+}
+
+/* sum = product (("+" | "-") product)* */
+static Node *sum(Parser *p) {
+    static const Operator signs[] = {{"+", OP_ADD, false}, {"-", OP_SUBTRACT, false}, {0}};
+    return left_to_right(p, product, signs);
+}
+
+/* comparison = sum (("<" | "<=" | ">" | ">=" | "==" | "!=") sum)? */
+static Node *comparison(Parser *p) {
+    static const Operator signs[] = {{"<", OP_LESS, false},
+                                     {"<=", OP_LESS_EQUAL, false},
+                                     {">", OP_LESS, true},
+                                     {">=", OP_LESS_EQUAL, true},
+                                     {"==", OP_EQUAL, false},
+                                     {"!=", OP_NOT_EQUAL, false},
+                                     {0}};
+    Node *node = sum(p);
+    const Operator *sign = accept_operator(p->lexer, signs);
+    if (!sign)
+        return node;
+    node = binary(p, sign, node, sum(p));
+    int column = p->lexer->token.column;
+    if (accept_operator(p->lexer, signs))
+        refuse(lexer_place(p->lexer, column),
+               "comparisons cannot be chained; write 'a < b and b < c'");
+    return node;
+}
+
+/* negation = "not" negation | comparison */
+static Node *negation(Parser *p) {
+    if (!lexer_accept(p->lexer, "not"))
+        return comparison(p);
+    count_operation(p);
+    return opposite(p->g, nested(p, negation));
+}
+
+/* conjunction = negation ("and" negation)* */
+static Node *conjunction(Parser *p) {
+    static const Operator signs[] = {{"and", OP_AND, false}, {0}};
+    return left_to_right(p, negation, signs);
+}
+
+/* disjunction = conjunction ("or" conjunction)* */
+static Node *disjunction(Parser *p) {
+    static const Operator signs[] = {{"or", OP_OR, false}, {0}};
+    return left_to_right(p, conjunction, signs);
+}
+
+Node *parse_expression(Lexer *lexer, Vocabulary *words) {
+    Parser parser = {lexer, words, words->g, 0};
+    int64_t before = *words->operations;
+    Node *node = disjunction(&parser);
+    if (lexer_sees(lexer, "="))
+        lexer_expected(lexer, "'==' for a comparison");
+    if (lexer->token.kind != TOKEN_END)
+        lexer_expected(lexer, "an operator such as '*', or the end");
+    if (*words->operations == before)
+        count_operation(&parser); /* so that a chain of bare names has a bounded depth too */
+    return node;
+}
+
+/* head = ("d" NAME "/" "dt" | qualified) ("=" | "+=" | "-=" | "*=" | "/=") */
+Head parse_head(Lexer *lexer) {
+    static const Operator signs[] = {{"=", OP_CONSTANT, false},  {"+=", OP_ADD, false},
+                                     {"-=", OP_SUBTRACT, false}, {"*=", OP_MULTIPLY, false},
+                                     {"/=", OP_DIVIDE, false},   {0}};
+    Head head = {.target = qualified(lexer)};
+    const char *name = head.target.name;
+    if (!head.target.qualifier && name[0] == 'd' && name[1] && lexer_accept(lexer, "/")) {
+        lexer_expect(lexer, "dt");
+        head.target.name++;
+        head.is_rate = true;
+    }
+    const Operator *sign = accept_operator(lexer, signs);
+    if (!sign)
+        lexer_expected(lexer, "'=', as in 'dx/dt = ...' or 'x = ...'");
+    head.update = sign->op;
+    return head;
+}

@@ -1,0 +1,17 @@
+/* Polynomials that stand in for exprel on a short range. */
+#ifndef NB_CORE_EXPR_SERIES_H
+#define NB_CORE_EXPR_SERIES_H
+
+#include "core/expr/range.h"
+
+enum { MAX_DEGREE = 16 };
+
+typedef struct Series {
+    int degree;
+    double terms[MAX_DEGREE + 1]; /* from the constant one up, which is exactly 1 */
+} Series;
+
+/* The lowest degree whose relative error is within the tolerance, on a range inside [-2, 2]. */
+Series exprel_series(Range range, double tolerance);
+
+#endif

@@ -1,0 +1,134 @@
+/* Random numbers from Philox4x32-10 (Salmon et al. 2011), which stores nothing. The key stands for
+ * the seed, the run and the place in the configuration; the counter holds the stream (40 bits),
+ * the element (24) and the tick over 4, so one block of four words serves four ticks. */
+#if FLOAT64
+typedef f64 real;
+#define REAL(function) f64_##function
+#else
+typedef f32 real;
+#define REAL(function) f32_##function
+#endif
+
+/* Stays 0 until it meets a value that is not finite. */
+FUNCTION real probe(real so_far, real value) {
+    return REAL(fma)(value, REAL(all)(0), so_far);
+}
+
+FUNCTION void philox(u32 *c, unsigned key_low, unsigned key_high) {
+    UNROLL_ROUNDS for (int round = 0; round < 10; round++) {
+        u32 low0, low2;
+        const u32 high0 = multiply_wide(c[0], 0xD2511F53U, &low0);
+        const u32 high2 = multiply_wide(c[2], 0xCD9E8D57U, &low2);
+        c[0] = high2 ^ c[1] ^ key_low;
+        c[2] = high0 ^ c[3] ^ key_high;
+        c[1] = low2;
+        c[3] = low0;
+        key_low += 0x9E3779B9U;
+        key_high += 0xBB67AE85U;
+    }
+}
+
+FUNCTION void random_block(u32 *words, unsigned long long key, f64 stream, int element,
+                           long long tick) {
+    const i64 whole = CONVERT(i64, stream);
+    const u32 zero = {0};
+    words[0] = CONVERT(u32, whole);
+    words[1] = CONVERT(u32, whole >> 32) | (unsigned)element << 8;
+    words[2] = zero + (unsigned)(tick >> 2);
+    words[3] = zero + (unsigned)(tick >> 34);
+    philox(words, (unsigned)key, (unsigned)(key >> 32));
+}
+
+/* Strictly between 0 and 1. */
+FUNCTION real as_uniform(u32 word) {
+#if FLOAT64
+    return (CONVERT(f64, word) + 0.5) * 0x1p-32;
+#else
+    return f32_min(f32_fma(CONVERT(f32, word), F(0x1p-32f), F(0x1p-33f)), F(1 - 0x1p-24f));
+#endif
+}
+
+/* Box and Muller's pair. */
+FUNCTION void as_normals(real *pair, u32 first, u32 second) {
+#if FLOAT64
+    const f64 radius = f64_sqrt(-2 * f64_log(as_uniform(first)));
+    const f64 angle = CONVERT(f64, CONVERT(i32, second)) * (3.141592653589793 * 0x1p-31);
+    pair[0] = radius * f64_cos(angle);
+    pair[1] = radius * f64_sin(angle);
+#else
+    const f32 uniform = f32_fma(CONVERT(f32, first), F(0x1p-32f), F(0x1p-33f));
+    const f32 radius = f32_quick_sqrt(f32_abs(f32_log2(uniform)) * (2 * LN_2));
+    const f32 angle = CONVERT(f32, CONVERT(i32, second)) * (3.14159265f * 0x1p-31f);
+    pair[0] = radius * f32_quick_cos(angle);
+    pair[1] = radius * f32_quick_sin(angle);
+#endif
+}
+
+#define DRAW_PLACE unsigned long long key, f64 stream, int element, long long tick
+
+FUNCTION void draw4_bits(i32 *four, DRAW_PLACE) {
+    u32 words[4];
+    random_block(words, key, stream, element, tick);
+    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n] = CONVERT(i32, words[n]);
+}
+
+FUNCTION void draw4_uniform(real *four, DRAW_PLACE) {
+    u32 words[4];
+    random_block(words, key, stream, element, tick);
+    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n] = as_uniform(words[n]);
+}
+
+FUNCTION void draw4_normal(real *four, DRAW_PLACE) {
+    u32 words[4];
+    random_block(words, key, stream, element, tick);
+    as_normals(four, words[0], words[1]);
+    as_normals(four + 2, words[2], words[3]);
+}
+
+/* A synapse has no room to keep four. */
+#define SINGLE_DRAW(type, kind)                                                                    \
+    FUNCTION type draw_##kind(DRAW_PLACE) {                                                        \
+        type four[4];                                                                              \
+        draw4_##kind(four, key, stream, element, tick);                                            \
+        return PICK4(four, (int)tick);                                                             \
+    }
+SINGLE_DRAW(i32, bits)
+SINGLE_DRAW(real, uniform)
+SINGLE_DRAW(real, normal)
+
+/* The usual draw, of a small mean, is 0 for certain: exp(-mean) is at least 1 - mean. */
+#if !FLOAT64
+FUNCTION f32 f32_poisson(f32 mean, i32 bits) {
+    const f32 uniform = as_uniform(CONVERT(u32, bits));
+    const mask open = mask_not(MASK(mean >= 0.0f) & MASK(uniform + mean < 0.999999f));
+    f32 count = F(0);
+    for (int n = 0; n < LANES && mask_any(open); n++)
+        if (LANE(open, n))
+            LANE(count, n) = (float)double_poisson(LANE(mean, n), LANE(bits, n));
+    return count;
+}
+#endif
+
+/* Values are drawn once, to 52 bits. */
+#if LANES == 1
+FUNCTION double fine_uniform(u32 high, u32 low) {
+    return ((double)((u64)high << 20 | low >> 12) + 0.5) * 0x1p-52;
+}
+
+SUBROUTINE double value_uniform(unsigned long long key, double stream, int element) {
+    u32 words[4];
+    random_block(words, key, stream, element, 0);
+    return fine_uniform(words[0], words[1]);
+}
+
+SUBROUTINE double value_normal(unsigned long long key, double stream, int element) {
+    u32 words[4];
+    random_block(words, key, stream, element, 0);
+    return sqrt(-2 * log(fine_uniform(words[0], words[1]))) *
+           cos(6.283185307179586 * fine_uniform(words[2], words[3]));
+}
+
+FUNCTION int value_bits(unsigned long long key, double stream, int element) {
+    return (int)(unsigned)(value_uniform(key, stream, element) * 0x1p32);
+}
+#endif

@@ -1,0 +1,22 @@
+/* The arguments of a launch, as the plugin and the kernels both see them. */
+#ifndef NB_CORE_KERNEL_LAUNCH_H
+#define NB_CORE_KERNEL_LAUNCH_H
+
+enum { MAX_RECORDS = 480 }; /* a launch's arguments are limited to 4 KiB */
+
+/* A kernel declares only the slots that it uses, and only those are passed. */
+#ifndef RECORD_SLOTS
+#define RECORD_SLOTS MAX_RECORDS
+#endif
+
+typedef struct Launch {
+    long long tick;                       /* the first of this launch */
+    long long first, held;                /* simulations */
+    unsigned long long seed_key, run_key; /* for what is drawn once, and anew in each run */
+    int ticks;
+    short recording, fresh;
+    int first_job, stop_job;
+    void *records[RECORD_SLOTS];
+} Launch;
+
+#endif

@@ -1,0 +1,45 @@
+/* The lane types where a lane is one simulation: on a GPU, and in the CPU's value kernel. */
+#include "core/kernel/float64.h"
+
+typedef bool mask;
+typedef int i32;
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+typedef float f32;
+typedef double f64;
+
+#define CONVERT(type, x) ((type)(x))
+#define MASK(comparison) (comparison)
+#define LANE(x, index) (x)
+#define row_number(row) ((double)(row))
+#define mask_any(m) (m)
+#define mask_not(m) (!(m))
+#define f32_all(x) ((float)(x))
+#define f32_select(m, a, b) ((m) ? (a) : (b))
+#define f32_fma fmaf
+#define f32_abs fabsf
+#define f32_floor floorf
+#define f32_ceil ceilf
+#define f32_sqrt sqrtf
+#define f32_atan2 atan2f
+#define f64_all(x) ((double)(x))
+#define f64_fma fma
+#define f64_log log
+#define f64_sqrt sqrt
+#define f64_sin sin
+#define f64_cos cos
+
+FUNCTION f32 f32_modulo(f32 a, f32 b) {
+    const float rest = fmodf(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
+    const u64 product = (u64)a * b;
+    *low = (u32)product;
+    return (u32)(product >> 32);
+}
+
+#define set_bit(array, index, one)                                                                 \
+    or_into(array, (index) >> 5, (int)((unsigned)(one) << ((index)&31)))

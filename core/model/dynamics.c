@@ -1,0 +1,211 @@
+/* Parses every expression of the groups. Names are resolved on demand, so order is free. */
+#include "core/expr/derivative.h"
+#include "core/model/entry.h"
+#include "core/model/parts.h"
+#include "core/model/scope.h"
+#include "core/model/values.h"
+
+enum { MAX_STIFF_STATES = 32 };
+
+static void read_wiring(Network *net, Group *projection) {
+    if (projection->connect != CONNECT_WHEN)
+        return;
+    Scope scope = new_scope(net, projection, USE_PARAMETER, "connect:when");
+    Per per = read_per(net, member(net, projection->body.connect, "per"));
+    scope.stream = per.is_given ? per_stream(net, &per) : NULL;
+    Node *when = parse_in(&scope, member(net, projection->body.connect, "when"));
+    projection->wiring = convert(net->g, when, TYPE_BOOL);
+}
+
+static Node *contribution_of(Network *net, Group *projection, const Contribution *c) {
+    const char *site = formatted(net->arena, "post.%s/%d", c->name, c->ordinal);
+    Scope scope = new_scope(net, projection, USE_TERM, site);
+    Head head;
+    Node *term = parse_right_side(&scope, c->entry, &head);
+    return sum_over(net->g, projection, head.update == OP_ADD ? term : negate(net->g, term));
+}
+
+static Node *received_sum(Network *net, const Symbol *symbol) {
+    Node *sum = NULL;
+    FOR_EACH (projection, net->projections)
+        FOR_EACH (c, projection->body.contributions)
+            if (projection->to == symbol->group && same_text(c->name, symbol->name))
+                sum = sparse_add(net->g, sum, contribution_of(net, projection, c));
+    return or_zero(net->g, sum);
+}
+
+static Node *helper_term(Network *net, const Symbol *symbol) {
+    Scope scope = new_scope(net, symbol->group, USE_TERM, symbol->name);
+    Head head;
+    return parse_right_side(&scope, symbol->definition, &head);
+}
+
+static _Noreturn void refuse_cycle(const Network *net, const Symbol *symbol) {
+    Text path = {.arena = net->arena};
+    FOR_EACH (link, net->resolving)
+        if (link == symbol || path.length)
+            text_add(&path, "%s -> ", full_name(net, link));
+    refuse(symbol->definition.place,
+           "these names are defined by each other: %.1200s%s; break the cycle, for instance by "
+           "making one of them a state",
+           text_string(&path), full_name(net, symbol));
+}
+
+Node *resolve(Network *net, Symbol *symbol) {
+    if (symbol->node)
+        return symbol->node;
+    if (symbol->is_resolving)
+        refuse_cycle(net, symbol);
+    symbol->is_resolving = true;
+    PUSH(net->arena, net->resolving, symbol);
+    if (symbol->role == ROLE_PARAMETER)
+        define_parameter(net, symbol);
+    else if (symbol->role == ROLE_STATE)
+        declare_state(net, symbol);
+    symbol->node = symbol->role == ROLE_HELPER ? helper_term(net, symbol)
+                   : symbol->role == ROLE_SUM  ? received_sum(net, symbol)
+                                               : read_variable(net, symbol->variable);
+    net->resolving.count--;
+    return symbol->node;
+}
+
+static void read_rate(Network *net, Symbol *state) {
+    const char *site = formatted(net->arena, "d%s/dt", state->name);
+    Scope scope = new_scope(net, state->group, USE_RATE, site);
+    Head head;
+    state->rate = parse_right_side(&scope, state->equation, &head);
+    if ((state->rate->traits & ON_NOISE) &&
+        linear_uses(net->g, state->rate, state->group->noises) < 0)
+        refuse(state->equation.place,
+               "white noise must stand linearly, as in 'drift + size * xi'; for other noise, draw "
+               "with normal(0, 1)");
+}
+
+static Symbol *state_named(Network *net, const Group *group, const char *name, const char *place) {
+    Symbol *symbol = map_get(&group->names, name);
+    if (symbol && symbol->role == ROLE_STATE)
+        return symbol;
+    refuse(place, "'%s' is not a state of '%s'%s", name, group->name,
+           symbol ? "; only states change, so move it to 'state'"
+                  : suggestion(net->arena, name, names_with_role(net, group, ROLE_STATE)));
+}
+
+static Statement *read_statement(Scope *scope, Entry entry, bool may_add_to_post) {
+    Network *net = scope->net;
+    Head head;
+    Statement *statement = NEW(net->arena, Statement);
+    Node *value = parse_right_side(scope, entry, &head);
+    const char *qualifier = head.target.qualifier, *place = mention_place(&head.target);
+    bool adds = head.update == OP_ADD || head.update == OP_SUBTRACT;
+    if (head.is_rate)
+        refuse(place, "a d/dt belongs in 'equations'; a statement is 'x = ...' or 'x += ...'");
+    if (qualifier && !(may_add_to_post && adds && same_text(qualifier, "post")))
+        refuse(place,
+               "a statement assigns the group's own states, by their bare names; only "
+               "'on_pre' may also change the target's, by 'post.x += ...' or 'post.x -= ...'");
+    Symbol *target =
+        state_named(net, qualifier ? scope->group->to : scope->group, head.target.name, place);
+    if (qualifier)
+        value = head.update == OP_ADD ? value : negate(net->g, value);
+    else if (head.update != OP_CONSTANT)
+        value = apply2(net->g, head.update, resolve(net, target), value);
+    *statement = (Statement){target, as_real(net->g, value), head.update == OP_CONSTANT};
+    return statement;
+}
+
+static Statements read_statements(Network *net, Group *group, Entries entries, const char *key) {
+    Statements statements = {0};
+    FOR_EACH (entry, entries) {
+        const char *site = formatted(net->arena, "%s/%d", key, statements.count);
+        Scope scope = new_scope(net, group, USE_STATEMENT, site);
+        PUSH(net->arena, statements, read_statement(&scope, *entry, same_text(key, "on_pre")));
+    }
+    return statements;
+}
+
+static void read_refractory(Network *net, Group *group) {
+    Entry refractory = group->body.refractory;
+    Scope scope = new_scope(net, group, USE_REFRACTORY, "spike:refractory");
+    if (json_is_string(refractory.json))
+        group->refractory = ticks_of(net, parse_in(&scope, refractory));
+    else if (read_ticks(net, refractory) > 0)
+        group->refractory = number(net->g, (double)read_ticks(net, refractory));
+    Entries held = items_of(net, group->body.hold);
+    FOR_EACH (name, held)
+        state_named(net, group, text_of(*name), name->place)->is_held = group->refractory != NULL;
+}
+
+static void read_spike(Network *net, Group *group) {
+    const Body *body = &group->body;
+    Entry test = body->when.json ? body->when : body->onset;
+    if (!test.json && (body->reset.json || body->refractory.json || body->hold.json))
+        refuse(place_of(net->arena, group->entry.place, "spike"),
+               "a spike needs 'when' or 'onset', the test that fires it");
+    if (!test.json)
+        return;
+    Scope scope = new_scope(net, group, USE_STATEMENT, "spike:test");
+    group->threshold = convert(net->g, parse_in(&scope, test), TYPE_BOOL);
+    group->reset = read_statements(net, group, items_of(net, body->reset), "reset");
+    read_refractory(net, group);
+}
+
+static void read_equations(Network *net, Group *group) {
+    int rates = 0;
+    FOR_EACH (symbol, group->symbols)
+        resolve(net, symbol);
+    FOR_EACH (state, group->states) {
+        define_initial_value(net, state);
+        if (state->equation.json)
+            read_rate(net, state);
+        rates += state->rate != NULL;
+    }
+    if (net->method == ROSENBROCK && rates > MAX_STIFF_STATES)
+        refuse(group->entry.place,
+               "an element has %d differential states here; the limit under rosenbrock is %d",
+               rates, MAX_STIFF_STATES);
+}
+
+static void check_is_received(Network *net, const Group *projection, const Contribution *c) {
+    const Group *target = projection->to;
+    const Symbol *symbol = map_get(&target->names, c->name);
+    if (symbol && symbol->role == ROLE_SUM)
+        return;
+    const char *mend =
+        symbol && symbol->role == ROLE_STATE
+            ? "; a state is changed by spikes, under 'on_pre'"
+            : suggestion(net->arena, c->name, names_with_role(net, target, ROLE_SUM));
+    refuse(c->entry.place, "'%s' does not list '%s' under 'receives'%s", target->name, c->name,
+           *mend ? mend : "; add it there, and use it in an equation");
+}
+
+static void check_spikes(const Group *end, Entries statements, const char *key) {
+    if (statements.count && !end->threshold)
+        refuse(statements.items[0]->place,
+               "'%s' runs when '%s' fires, but that has no 'spike'; give it one", key, end->name);
+}
+
+static void read_events(Network *net, Group *projection) {
+    check_spikes(projection->from, projection->body.on_pre, "on_pre");
+    check_spikes(projection->to, projection->body.on_post, "on_post");
+    projection->on_pre = read_statements(net, projection, projection->body.on_pre, "on_pre");
+    projection->on_post = read_statements(net, projection, projection->body.on_post, "on_post");
+}
+
+void read_dynamics(Network *net) {
+    FOR_EACH (symbol, net->parameters)
+        resolve(net, symbol);
+    FOR_EACH (projection, net->projections) {
+        FOR_EACH (contribution, projection->body.contributions)
+            check_is_received(net, projection, contribution);
+        read_wiring(net, projection);
+    }
+    FOR_EACH (population, net->populations) {
+        read_equations(net, population);
+        population->on_tick = read_statements(net, population, population->body.on_tick, "on_tick");
+        read_spike(net, population);
+    }
+    FOR_EACH (projection, net->projections) {
+        read_equations(net, projection);
+        read_events(net, projection);
+    }
+}

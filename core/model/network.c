@@ -1,0 +1,148 @@
+#include "core/model/network.h"
+
+#include "core/config/document.h"
+#include "core/model/entry.h"
+#include "core/model/parts.h"
+#include "core/model/scope.h"
+
+#include <math.h>
+
+void warn(Network *net, const char *place, const char *format, ...) {
+    Text text = {.arena = net->arena};
+    text_add(&text, "%s: ", place);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    PUSH(net->arena, net->warnings, text.data);
+}
+
+static bool is_taken(const Network *net, const char *name) {
+    FOR_EACH (axis, net->axes)
+        if (same_text(axis->name, name))
+            return true;
+    return map_get(&net->top_level, name);
+}
+
+const char *dimension_name(const Network *net, const char *owner, const char *what) {
+    const char *name = formatted(net->arena, "%s_%s", owner, what);
+    while (is_taken(net, name))
+        name = formatted(net->arena, "%s_", name);
+    return name;
+}
+
+int64_t samples_before(Window window, int64_t tick) {
+    return divide_up(max64(min64(tick, window.to) - window.from, 0), window.every);
+}
+
+static Network *new_network(Arena *arena, json_t *json, FileAccess files) {
+    Network *net = NEW(arena, Network);
+    Map names = {.arena = arena, .by_text = true};
+    *net = (Network){.arena = arena, .g = NEW(arena, Graph), .root = {json, ""}, .files = files};
+    net->top_level = net->parameter_names = net->input_names = net->group_names = names;
+    net->g->arena = net->read_files.arena = arena;
+    return net;
+}
+
+static void read_settings(Network *net) {
+    static const char *const methods[] = {"euler", "exp_euler", "rk2", "rk4", "rosenbrock", NULL};
+    static const char *const precisions[] = {"float32", "float64", NULL};
+    static const char *const generators[] = {"philox", "ranlux", NULL};
+    Entry root = net->root, duration = member(net, root, "duration");
+    Entry compiler = member(net, root, "compiler");
+    net->dt = number_of(member(net, root, "dt"));
+    if (!isfinite(1 / net->dt))
+        refuse("/dt", "%g is too small to divide by; choose other units", net->dt);
+    net->method = (Method)choice_of(member(net, root, "method"), methods);
+    net->g->real = choice_of(member(net, root, "precision"), precisions) ? TYPE_DOUBLE : TYPE_FLOAT;
+    net->duration = duration.json ? read_ticks(net, duration) : -1;
+    net->seed = (uint64_t)whole_of(member(net, root, "seed"));
+    net->uses_ranlux = choice_of(member(net, member(net, root, "noise"), "generator"), generators);
+    net->optimize = !json_is_false(member(net, compiler, "optimize").json);
+    net->team = (int)whole_of(member(net, compiler, "team"));
+}
+
+static void claim_names(Network *net) {
+    static const char *const sections[] = {"parameters", "inputs",  "populations", "projections",
+                                           "record",     "measure", "readouts"};
+    for (int k = 0; k < COUNT_OF(sections); k++) {
+        Entry section = member(net, net->root, sections[k]);
+        Strings names = sorted_keys(net, section);
+        FOR_EACH (name, names)
+            claim_name(net, name, member(net, section, name).place);
+    }
+}
+
+static void declare_parameters(Network *net) {
+    Entry section = member(net, net->root, "parameters");
+    Strings names = sorted_keys(net, section);
+    FOR_EACH (name, names) {
+        Symbol *symbol = NEW(net->arena, Symbol);
+        *symbol = (Symbol){name, ROLE_PARAMETER, .definition = member(net, section, name)};
+        map_put(&net->parameter_names, name, symbol);
+        PUSH(net->arena, net->parameters, symbol);
+    }
+}
+
+static void add_status(Network *net) {
+    net->status =
+        add_variable(net, (Variable){"status", KIND_STATUS, TYPE_INT, .per_simulation = true,
+                                     .value = integer(net->g, 0)});
+    add_dimension(&net->status->shape, "simulation", net->held);
+}
+
+static void check_is_read(Network *net, const Symbol *symbol) {
+    if (symbol->is_read || symbol->role == ROLE_STATE || symbol->role == ROLE_SUM)
+        return;
+    const char *name = full_name(net, symbol);
+    if (symbol->sweeps.count)
+        refuse(symbol->sweeps.items[0]->entry.place,
+               "nothing reads '%s', so every simulation along this axis would be the same; use it "
+               "in an expression, or sweep another name",
+               name);
+    if (symbol->added_to_model) {
+        Strings others = {0};
+        FOR_EACH (other, symbol->group->symbols)
+            if (!other->added_to_model)
+                PUSH(net->arena, others, other->name);
+        refuse(symbol->definition.place, "the model has no '%s', and nothing reads it%s",
+               symbol->name, suggestion(net->arena, symbol->name, others));
+    }
+    if (symbol->definition.json)
+        warn(net, symbol->definition.place, "nothing reads '%s'", name);
+}
+
+static void check_groups_are_read(Network *net, Groups groups) {
+    FOR_EACH (group, groups)
+        FOR_EACH (symbol, group->symbols)
+            check_is_read(net, symbol);
+}
+
+static void check_all_is_read(Network *net) {
+    FOR_EACH (symbol, net->parameters)
+        check_is_read(net, symbol);
+    check_groups_are_read(net, net->populations);
+    check_groups_are_read(net, net->projections);
+    FOR_EACH (input, net->inputs) {
+        const char *name = input->variable->name;
+        if (!input->is_read)
+            warn(net, map_get(&net->top_level, name), "nothing reads '%s'", name);
+    }
+}
+
+Network *read_network(Arena *arena, const char *config, FileAccess files) {
+    Network *net = new_network(arena, read_config(arena, config), files);
+    read_settings(net);
+    claim_names(net);
+    read_axes(net);
+    add_status(net);
+    declare_parameters(net);
+    read_inputs(net);
+    declare_groups(net);
+    read_sweeps(net);
+    read_dynamics(net);
+    read_outputs(net);
+    check_all_is_read(net);
+    digest_network(net);
+    return net;
+}

@@ -1,0 +1,251 @@
+/* A checked network: the configuration with its models merged and its expressions parsed.
+ * Everything is sorted by name, because the order of keys never matters. */
+#ifndef NB_CORE_MODEL_NETWORK_H
+#define NB_CORE_MODEL_NETWORK_H
+
+#include "core/base/hash.h"
+#include "core/base/map.h"
+#include "core/base/text.h"
+#include "core/config/data.h"
+#include "core/model/variable.h"
+
+#include <jansson.h>
+
+#define MAX_TICKS ((int64_t)1 << 58)
+
+typedef enum Method { EULER, EXP_EULER, RK2, RK4, ROSENBROCK } Method;
+
+/* A part of the configuration, and where it stands. `json` is NULL if it is absent. */
+typedef struct Entry {
+    json_t *json;
+    const char *place;
+} Entry;
+
+typedef LIST(Entry) Entries;
+
+typedef struct Axis {
+    const char *name;
+    int64_t count, stride;
+    Entry entry;
+    Data table;
+    LIST(struct Sweep) sweeps;
+} Axis;
+
+/* A target that an axis sets. */
+typedef struct Sweep {
+    const char *target;
+    Entry entry;
+    const Axis *axis;
+    int column;      /* in the axis's table, or -1 */
+    int64_t element; /* -1 for all alike */
+    Variable *values;
+} Sweep;
+
+typedef enum Role { ROLE_PARAMETER, ROLE_STATE, ROLE_HELPER, ROLE_SUM } Role;
+
+/* A name in a group, or a top-level parameter. */
+typedef struct Symbol {
+    const char *name;
+    Role role;
+    Group *group;
+    Entry definition, equation; /* `equation` is a state's d/dt */
+    int layer, equation_layer;  /* which of the group's models gave them */
+    bool added_to_model, is_read, is_resolving, is_held;
+    LIST(Sweep) sweeps;
+    Variable *variable; /* of a parameter or a state */
+    Node *node;         /* what reading it gives */
+    Node *rate;
+} Symbol;
+
+typedef LIST(Symbol) Symbols;
+
+/* target = value, or for a state of `post`, target += value. */
+typedef struct Statement {
+    const Symbol *target;
+    Node *value;
+    bool overwrites; /* can turn a NaN into a number */
+} Statement;
+
+typedef LIST(Statement) Statements;
+
+typedef enum Distribution { DRAW_UNIFORM, DRAW_NORMAL, DRAW_BITS } Distribution;
+typedef enum Redraw { DRAWN_ONCE, DRAWN_EACH_RUN, DRAWN_EACH_TICK } Redraw;
+
+typedef struct Draw {
+    uint64_t key; /* from its place in the configuration */
+    Distribution distribution;
+    Redraw redraw;
+} Draw;
+
+typedef enum Connect { CONNECT_ALL, CONNECT_ONE_TO_ONE, CONNECT_WHEN, CONNECT_PAIRS } Connect;
+
+/* A `post.name += ...` among a projection's equations. */
+typedef struct Contribution {
+    const char *name;
+    Entry entry;
+    int ordinal; /* among those to the same name */
+} Contribution;
+
+/* A group's keys after merging its models. */
+typedef struct Body {
+    Entry size, from, to, connect, delay, max_delay;
+    Entry when, onset, reset, refractory, hold;
+    Entries on_tick, on_pre, on_post;
+    LIST(Contribution) contributions;
+} Body;
+
+struct Group {
+    const char *name;
+    Entry entry;
+    Body body;
+    int id;
+    int64_t size; /* elements */
+    Shape shape;  /* of the elements */
+    Map names;
+    Symbols symbols, states;
+    Nodes draws;  /* made while running */
+    Nodes noises; /* OP_NOISE */
+    const char *bare_noise_place;
+    /* A population's. */
+    Statements on_tick, reset;
+    Node *threshold;  /* NULL without `spike` */
+    Node *refractory; /* in ticks; NULL if none */
+    /* A projection's. */
+    Group *from, *to;
+    Connect connect;
+    Node *wiring; /* `when` */
+    int32_t *sources, *targets;
+    Statements on_pre, on_post;
+    Symbol *delay;
+    int64_t max_delay; /* in ticks */
+};
+
+typedef LIST(Group) Groups;
+
+typedef enum After { AFTER_FAULT, AFTER_ZERO, AFTER_HOLD, AFTER_REPEAT } After;
+
+typedef struct Input {
+    Variable *variable;
+    int64_t samples, columns;
+    double dt;
+    bool is_linear, is_read;
+    After after;
+} Input;
+
+typedef enum Stat {
+    STAT_MEAN,
+    STAT_STD,
+    STAT_MIN,
+    STAT_MAX,
+    STAT_SUM,
+    STAT_LAST,
+    STAT_CORR,
+    STAT_COUNT,
+    STAT_FIRST,
+    STAT_ISI_MEAN,
+    STAT_ISI_CV,
+    STAT_BURST_COUNT,
+    STAT_BURST_PERIOD,
+    STAT_BURST_DURATION,
+    STAT_BURST_SPIKES,
+    STAT_BURST_PHASE,
+} Stat;
+
+typedef enum Section { SECTION_RECORD, SECTION_MEASURE, SECTION_READOUT } Section;
+typedef enum Across { ACROSS_NONE, ACROSS_MEAN, ACROSS_SUM } Across;
+
+/* The ticks from, from + every, ... before `to`. */
+typedef struct Window {
+    int64_t from, to, every;
+} Window;
+
+/* `items` is NULL where all are kept. */
+typedef struct Selection {
+    int64_t *items;
+    int64_t count;
+} Selection;
+
+typedef struct Output {
+    const char *name;
+    Entry entry;
+    Section section;
+    Stat stat;
+    const Group *group; /* NULL if `of` names none */
+    Node *of;           /* NULL for spikes */
+    Window window;      /* a readout's `train` */
+    Selection neurons;
+    Selection simulations; /* those held, by their numbers in the whole batch */
+    Across across;
+    Shape elements; /* of the result */
+    double gap;
+    int64_t reference;
+    const Input *target;
+    double *lambdas;
+    int lambda_count;
+    Window test; /* every is 0 without one */
+} Output;
+
+struct Network {
+    Arena *arena;
+    Graph *g;
+    Entry root;
+    FileAccess files;
+
+    double dt;
+    Method method;
+    int64_t duration; /* in ticks; -1 if none */
+    uint64_t seed;
+    bool uses_ranlux, optimize;
+    int team; /* 0: the layout's choice */
+
+    LIST(Axis) axes;
+    int64_t total;       /* simulations in the whole batch */
+    int64_t first, held; /* those of `slice`, or */
+    int64_t *only;
+    Node *simulation;   /* its number in the whole batch */
+    Node *noise_stream; /* equal in simulations that share their noise */
+
+    Map top_level; /* name to place */
+    Map parameter_names, input_names, group_names;
+    Symbols parameters;
+    LIST(Input) inputs;
+    Groups populations, projections;
+    LIST(Output) outputs;
+    int64_t neurons, operations;
+
+    Variables variables, arrays;
+    Variable *status;
+    Variable *numbers; /* literal values, which stay out of the kernels' text */
+    Symbols resolving;
+    Strings warnings, paths;
+    Map read_files;
+    json_t *catalogue;
+    unsigned char file_digest[DIGEST_BYTES];
+    unsigned char digest[DIGEST_BYTES]; /* tells configurations apart, for checkpoints */
+};
+
+/* Checks a configuration. Everything lives in the arena. Recurses as deeply as expressions do. */
+Network *read_network(Arena *arena, const char *config, FileAccess files);
+
+void warn(Network *net, const char *place, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* "cell_neuron", made distinct from every name in the configuration. */
+const char *dimension_name(const Network *net, const char *owner, const char *what);
+
+/* The position among the held simulations of one of the whole batch, or -1. */
+int64_t held_position(const Network *net, int64_t simulation);
+
+/* How many of a window's samples fall before a tick. */
+int64_t samples_before(Window window, int64_t tick);
+
+/* For qsort and bsearch. */
+static inline int compare_int64(const void *a, const void *b) {
+    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static inline bool is_projection(const Group *group) {
+    return group->from != NULL;
+}
+
+#endif

@@ -1,0 +1,201 @@
+/* Records, measures and readouts, as they are asked for. */
+#include "core/model/entry.h"
+#include "core/model/parts.h"
+#include "core/model/scope.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static const char *const stat_names[] = {"mean",
+                                         "std",
+                                         "min",
+                                         "max",
+                                         "sum",
+                                         "last",
+                                         "corr",
+                                         "count",
+                                         "first",
+                                         "isi_mean",
+                                         "isi_cv",
+                                         "burst_count",
+                                         "burst_period",
+                                         "burst_duration",
+                                         "burst_spikes",
+                                         "burst_phase",
+                                         NULL};
+
+/* The first group that qualifies a name in the text. */
+static Group *group_named_in(const Network *net, Entry text) {
+    Lexer lexer = lexer_start(net->arena, text.place, text_of(text));
+    while (lexer.token.kind != TOKEN_END) {
+        Group *group = map_get(&net->group_names, lexer_take(&lexer).text);
+        if (group && lexer_sees(&lexer, "."))
+            return group;
+    }
+    return NULL;
+}
+
+static void read_subject(Network *net, Output *output) {
+    Entry of = member(net, output->entry, "of"), spikes = member(net, output->entry, "spikes");
+    if (of.json) {
+        Scope scope = new_scope(net, group_named_in(net, of), USE_OUTPUT, output->name);
+        output->of = parse_in(&scope, of);
+        output->group = scope.group;
+        return;
+    }
+    output->group = population_named(net, spikes);
+    if (!output->group->threshold)
+        refuse(spikes.place, "'%s' has no 'spike', so it never fires; give it one",
+               text_of(spikes));
+}
+
+static int64_t read_every(const Network *net, Entry every) {
+    if (!every.json)
+        return 1;
+    int64_t ticks = read_ticks(net, every);
+    double exact = number_of(every) / net->dt;
+    if (ticks < 1 || fabs(exact - (double)ticks) > 1e-6)
+        refuse(every.place,
+               "'every' must be a whole number of ticks, but %g is %.9g ticks of %g; try %.9g",
+               number_of(every), exact, net->dt, (double)max64(ticks, 1) * net->dt);
+    return ticks;
+}
+
+static Window read_window(Network *net, const Output *output, Entry from, Entry to) {
+    Window window = {read_ticks(net, from), to.json ? read_ticks(net, to) : MAX_TICKS,
+                     read_every(net, member(net, output->entry, "every"))};
+    if (window.to < window.from)
+        refuse(to.place, "the window ends at %g, before it starts at %g", number_of(to),
+               number_of(from));
+    if (window.to == window.from)
+        warn(net, to.place, "the window holds no tick");
+    return window;
+}
+
+static Selection read_selection(const Network *net, Entry list, int64_t limit, const char *what) {
+    if (!list.json)
+        return (Selection){NULL, limit};
+    Data data = read_list(net, list);
+    Selection selection = {NEW_ARRAY(net->arena, int64_t, data.count), data.count};
+    for (int64_t k = 0; k < data.count; k++) {
+        if (data.values[k] >= (double)limit)
+            refuse(item_at(net, list, k).place, "there is no %s %.0f; there are 0 to %" PRId64,
+                   what, data.values[k], limit - 1);
+        selection.items[k] = (int64_t)data.values[k];
+    }
+    return selection;
+}
+
+static void read_simulations(const Network *net, Output *output) {
+    Selection listed =
+        read_selection(net, member(net, output->entry, "simulations"), net->total, "simulation");
+    output->simulations = (Selection){listed.items, listed.items ? 0 : net->held};
+    for (int64_t k = 0; listed.items && k < listed.count; k++)
+        if (held_position(net, listed.items[k]) >= 0)
+            listed.items[output->simulations.count++] = listed.items[k];
+}
+
+static void read_elements(const Network *net, Output *output) {
+    static const char *const reductions[] = {"", "mean", "sum", NULL};
+    const Group *group = output->group;
+    Entry neurons = member(net, output->entry, "neurons");
+    Entry across = member(net, output->entry, "across");
+    if (neurons.json && (!group || is_projection(group)))
+        refuse(neurons.place, "'neurons' picks from a population, but the output names %s",
+               group ? "a projection" : "none");
+    if (across.json && !group)
+        refuse(across.place, "'across' reduces a group's elements, but the output names no group");
+    if (!group)
+        return;
+    output->neurons = read_selection(net, neurons, group->size, "neuron");
+    output->across = (Across)choice_of(across, reductions);
+    if (across.json)
+        add_dimension(&output->elements, dimension_name(net, output->name, "across"), 1);
+    else if (neurons.json)
+        add_dimension(&output->elements, dimension_name(net, output->name, "neuron"),
+                      output->neurons.count);
+    else
+        output->elements = group->shape;
+}
+
+/* Refuses a key that is missing where it is needed, or given where it would be ignored. */
+static Entry key_for_stat(const Network *net, const Output *output, const char *key, bool needed) {
+    Entry entry = member(net, output->entry, key);
+    if (needed != (entry.json != NULL))
+        refuse(needed ? output->entry.place : entry.place, "the stat '%s' %s '%s'",
+               stat_names[output->stat], needed ? "needs" : "takes no", key);
+    return entry;
+}
+
+static void check_is_over_neurons(const Output *output, const char *what) {
+    if (!output->group || is_projection(output->group) || output->across)
+        refuse(output->entry.place,
+               "%s needs a value for each neuron: name a population in 'of', without 'across'",
+               what);
+}
+
+static void read_stat(const Network *net, Output *output) {
+    Entry entry = member(net, output->entry, "stat");
+    Stat stat = output->stat = (Stat)choice_of(entry, stat_names);
+    if (stat != STAT_LAST && (stat >= STAT_COUNT) != !output->of)
+        refuse(entry.place, "the stat '%s' goes with '%s'", stat_names[stat],
+               output->of ? "spikes" : "of");
+    if (!output->of)
+        key_for_stat(net, output, "every", false);
+    if (!output->of && stat != STAT_COUNT)
+        key_for_stat(net, output, "across", false);
+    if (stat == STAT_CORR)
+        check_is_over_neurons(output, "'corr'");
+    output->gap = number_of(key_for_stat(net, output, "gap", stat >= STAT_BURST_COUNT));
+    Entry reference = key_for_stat(net, output, "reference", stat == STAT_BURST_PHASE);
+    output->reference = whole_of(reference);
+    if (reference.json && output->reference >= output->group->size)
+        refuse(reference.place, "there is no neuron %" PRId64 "; there are 0 to %" PRId64,
+               output->reference, output->group->size - 1);
+}
+
+static void read_readout(Network *net, Output *output) {
+    Entry target = member(net, output->entry, "target"), test = member(net, output->entry, "test");
+    Entry train = member(net, output->entry, "train");
+    Input *input = map_get(&net->input_names, text_of(target));
+    if (!input)
+        refuse(target.place, "unknown input '%s'%s", text_of(target),
+               suggestion(net->arena, text_of(target),
+                          sorted_keys(net, member(net, net->root, "inputs"))));
+    input->is_read = true;
+    output->target = input;
+    Data lambdas = read_list(net, member(net, output->entry, "lambda"));
+    output->lambdas = lambdas.values;
+    output->lambda_count = (int)lambdas.count;
+    output->window = read_window(net, output, item_at(net, train, 0), item_at(net, train, 1));
+    if (test.json)
+        output->test = read_window(net, output, item_at(net, test, 0), item_at(net, test, 1));
+    if (output->group && is_projection(output->group) && !output->across)
+        check_is_over_neurons(output, "a readout");
+}
+
+static void read_output(Network *net, Section section, const char *name, Entry entry) {
+    Output *output = NEW(net->arena, Output);
+    *output = (Output){.name = name, .entry = entry, .section = section};
+    read_subject(net, output);
+    read_elements(net, output);
+    read_simulations(net, output);
+    output->window = read_window(net, output, member(net, entry, "from"), member(net, entry, "to"));
+    if (section == SECTION_MEASURE)
+        read_stat(net, output);
+    else if (section == SECTION_READOUT)
+        read_readout(net, output);
+    else if (!output->of && (output->across || output->window.every != 1))
+        refuse(entry.place, "a record of spikes keeps every one; drop 'across' and 'every'");
+    PUSH(net->arena, net->outputs, output);
+}
+
+void read_outputs(Network *net) {
+    static const char *const sections[] = {"record", "measure", "readouts"};
+    for (int k = 0; k < COUNT_OF(sections); k++) {
+        Entry section = member(net, net->root, sections[k]);
+        Strings names = sorted_keys(net, section);
+        FOR_EACH (name, names)
+            read_output(net, (Section)k, name, member(net, section, name));
+    }
+}

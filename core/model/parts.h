@@ -1,0 +1,29 @@
+/* The steps of read_network(), in order. */
+#ifndef NB_CORE_MODEL_PARTS_H
+#define NB_CORE_MODEL_PARTS_H
+
+#include "core/model/network.h"
+
+/* axes.c: the axes' lengths and the held simulations. */
+void read_axes(Network *net);
+
+/* inputs.c */
+void read_inputs(Network *net);
+
+/* groups.c: sizes, ends and names; merge_models, in models.c, gives a group its Body and names. */
+void declare_groups(Network *net);
+void merge_models(Network *net, Group *group, bool is_population);
+
+/* sweeps.c: ties the axes' targets to their symbols. */
+void read_sweeps(Network *net);
+
+/* dynamics.c: every expression of the groups. */
+void read_dynamics(Network *net);
+
+/* outputs.c */
+void read_outputs(Network *net);
+
+/* digest.c */
+void digest_network(Network *net);
+
+#endif

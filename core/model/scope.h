@@ -1,0 +1,54 @@
+/* What names mean in an expression, which depends on where it stands. */
+#ifndef NB_CORE_MODEL_SCOPE_H
+#define NB_CORE_MODEL_SCOPE_H
+
+#include "core/expr/parser.h"
+#include "core/model/terms.h"
+
+typedef enum Use {
+    /* Worked out before the first tick. */
+    USE_PARAMETER, /* and a wiring, or an axis's samples */
+    USE_INITIAL,
+    USE_REFRACTORY,
+    /* While running. */
+    USE_RATE,
+    USE_TERM, /* a helper term or a contribution to a sum */
+    USE_STATEMENT,
+    USE_OUTPUT,
+} Use;
+
+typedef struct Scope {
+    Vocabulary words;
+    Network *net;
+    Group *group; /* or NULL */
+    Use use;
+    const char *site; /* with a count, it tells each draw from all others */
+    int draws;
+    /* For a value. */
+    Node *stream; /* along which its draws differ; NULL if it has no `per` */
+    Redraw redraw;
+    bool per_simulation, per_element; /* what the names so far make it */
+} Scope;
+
+Scope new_scope(Network *net, Group *group, Use use, const char *site);
+Node *parse_in(Scope *scope, Entry text);
+
+/* The right side of an equation or a statement. */
+Node *parse_right_side(Scope *scope, Entry text, Head *head);
+
+/* What reading the symbol gives. Works out its definition first, and refuses a cycle. */
+Node *resolve(Network *net, Symbol *symbol);
+
+/* "cell.v" */
+const char *full_name(const Network *net, const Symbol *symbol);
+
+Group *population_named(Network *net, Entry name);
+
+/* The names of a group's symbols that have the role. */
+Strings names_with_role(const Network *net, const Group *group, Role role);
+
+/* functions.c: the scope's draws, pulse, every and white noise. */
+Node *call_function(Vocabulary *words, const Mention *call);
+Node *white_noise(Scope *scope, const Mention *mention);
+
+#endif

@@ -1,0 +1,90 @@
+/* The one table of arrays. Planning sums it, a checkpoint dumps it, and nb_get and nb_set copy
+ * from it, because it has the ABI's layout. The step kernel's temporaries are variables too. */
+#ifndef NB_CORE_MODEL_VARIABLE_H
+#define NB_CORE_MODEL_VARIABLE_H
+
+#include "core/expr/graph.h"
+
+typedef struct Network Network;
+
+typedef enum Kind {
+    /* What hosts can name. */
+    KIND_PARAMETER,
+    KIND_STATE,
+    KIND_INPUT,
+    KIND_STATUS,
+    KIND_MEASURE, /* worked out when it is asked for, as are the next two */
+    KIND_READOUT,
+    KIND_SWEPT,
+    /* Hidden in device memory. */
+    KIND_CARRIED,   /* lasts from tick to tick: accumulators, rings, generators */
+    KIND_TABLE,     /* fixed by nb_configure */
+    KIND_WORKSPACE, /* means nothing between launches */
+    /* Not in the table. */
+    KIND_RECORD, /* a launch's samples, whose address is an argument */
+    KIND_LOCAL,  /* a lane's own, for one launch */
+    KIND_SHARED, /* a team's, for one launch */
+} Kind;
+
+/* Where the step kernel keeps a variable while it runs. */
+typedef enum Home { HOME_MEMORY, HOME_LANE, HOME_TEAM, HOME_SOURCE } Home;
+
+typedef struct Shape {
+    int ndim;
+    int64_t extents[NB_MAX_DIMS];
+    const char *dims[NB_MAX_DIMS];
+} Shape;
+
+typedef struct Variable {
+    const char *name;
+    Kind kind;
+    Type type;
+    int64_t size; /* items in a row */
+    bool per_simulation;
+    int64_t rows;                /* if it has several, but not one for each simulation */
+    const Group *group;          /* if a row has an item for each of a group's elements */
+    Node *position;              /* if only for some neurons: a neuron's item */
+    Shape shape;                 /* as hosts see it */
+    const struct Output *output; /* whose result it is */
+    const void *data;            /* its contents, or */
+    Node *value;                 /* the formula for an item */
+    bool in_place;               /* touched so rarely that it stays in memory */
+    const Group *bits_of;        /* the projection whose synapses its bits stand for */
+    bool bits_by_source;
+    Home home;
+    int64_t team_offset; /* in its team's memory */
+    int id;              /* unique */
+    int slot;            /* in the table of arrays, or among the records */
+} Variable;
+
+typedef LIST(Variable) Variables;
+
+/* Adds a variable, and enters it in the table if its kind belongs there. A variable of a group
+ * has its size from that. */
+Variable *add_variable(Network *net, Variable variable);
+void enter_in_table(Network *net, Variable *variable);
+Variable *add_table(Network *net, const char *name, Type type, const void *data, int64_t size);
+
+/* The element's own item, and any item of the simulation's own row. */
+Node *read_variable(Network *net, const Variable *variable);
+Node *load_item(Network *net, const Variable *variable, Node *index);
+Node *load_from_row(Network *net, const Variable *variable, Node *index, Node *row);
+
+int64_t variable_items(const Variable *variable, int64_t simulations);
+int64_t variable_bytes(const Variable *variable, int64_t simulations);
+int32_t dtype_of(Type type);
+
+void add_dimension(Shape *shape, const char *name, int64_t extent);
+int64_t shape_items(const Shape *shape);
+
+static inline bool is_saved(const Variable *variable) {
+    return variable->kind <= KIND_STATUS || variable->kind == KIND_CARRIED;
+}
+
+/* Whether the step kernel leaves it alone. */
+static inline bool is_read_only(const Variable *variable) {
+    Kind kind = variable->kind;
+    return kind == KIND_PARAMETER || kind == KIND_INPUT || kind == KIND_TABLE;
+}
+
+#endif
