@@ -1,0 +1,4 @@
+# pip builds the Python package: see pyproject.toml.
+PYTHON_HOST = $(shell cd $(srcdir) && find hosts/python -name '*.py' -o -name py.typed)
+EXTRA_DIST += $(PYTHON_HOST)
+BUNDLE_FROM_SOURCE += $(PYTHON_HOST)

@@ -1,0 +1,41 @@
+"""Where the shared libraries are."""
+
+import os
+from pathlib import Path
+
+from ._errors import FileError
+
+PACKAGE = Path(__file__).resolve().parent
+PLUGIN = "libneurobatch.so"
+
+
+def _folders() -> list[Path]:
+    """A wheel's, then a checkout's and a bundle's, then those of `make install`."""
+    folders = [PACKAGE / "lib"]
+    if PACKAGE.parent.parts[-2:] == ("hosts", "python"):
+        folders += [PACKAGE.parents[2] / "build/.libs", PACKAGE.parents[2] / ".libs"]
+    folders += [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    return [*folders, Path("/usr/local/lib"), Path("/usr/lib")]
+
+
+def library_path() -> Path:
+    """The path of libneurobatch.so, for other hosts to load. $NEUROBATCH_LIBRARY overrides the search."""
+    if chosen := os.environ.get("NEUROBATCH_LIBRARY"):
+        if not os.path.isfile(chosen):
+            raise FileError(f"NEUROBATCH_LIBRARY names {chosen}, which is no file; mend or unset it")
+        return Path(chosen).absolute()
+    for folder in _folders():
+        if (folder / PLUGIN).is_file():
+            return folder / PLUGIN
+    raise FileError(
+        f"found no {PLUGIN} in {', '.join(map(str, _folders()))}; install the package with pip, "
+        "run ./bootstrap build in a checkout, or set NEUROBATCH_LIBRARY to the library's path"
+    )
+
+
+def beside_plugin(name: str) -> Path:
+    """Another library of the same build, such as libneurobatch_fmi.so."""
+    path = library_path().with_name(name)
+    if not path.is_file():
+        raise FileError(f"found no {name} beside {library_path()}; build or install neurobatch anew")
+    return path
