@@ -31,6 +31,7 @@ include gpu/Makefile.inc
 include plugin/Makefile.inc
 include schemas/Makefile.inc
 include hosts/cli/Makefile.inc
+include hosts/fmi/Makefile.inc
 include hosts/python/Makefile.inc
 include bench/Makefile.inc
 include tests/Makefile.inc
