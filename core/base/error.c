@@ -46,8 +46,7 @@ static int character_length(const unsigned char *text) {
     return overlong || surrogate || start >= 0xF490 ? 0 : length;
 }
 
-/* Messages quote input and may be cut short, yet hosts are promised UTF-8. */
-static void mend_encoding(char *message) {
+void mend_encoding(char *message) {
     while (*message) {
         int length = character_length((const unsigned char *)message);
         if (!length)

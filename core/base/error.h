@@ -26,6 +26,9 @@ _Noreturn void fail_again(const Failure *failure);
 /* Refuses bad input with NB_INVALID and the message "PLACE: ...". */
 _Noreturn void refuse(const char *place, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Messages quote input and may be cut short, yet hosts are promised UTF-8: puts ? for the rest. */
+void mend_encoding(char *message);
+
 /* Zeroed memory for free(); fails with NB_NO_MEMORY. Every heap allocation goes through here. */
 void *allocate(size_t bytes);
 

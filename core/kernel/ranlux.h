@@ -24,7 +24,7 @@ FUNCTION void ranlux_renew(int *stream, int stride) {
 
 SUBROUTINE unsigned ranlux_next(int *stream, int stride) {
     int used = stream[(RANLUX_LAGS + 1) * stride];
-    if (used == RANLUX_LAGS) {
+    if ((unsigned)used >= RANLUX_LAGS) {
         ranlux_renew(stream, stride);
         used = 0;
     }

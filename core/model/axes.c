@@ -10,7 +10,7 @@
 #define MAX_SIMULATIONS ((int64_t)1 << 40)
 
 /* How many entries a `set` gives its target; 0 for an expression, which fits any number. */
-static int64_t set_length(const Network *net, Entry values) {
+static int64_t set_length(Network *net, Entry values) {
     if (json_is_string(values.json))
         return 0;
     if (json_is_array(values.json)) {
@@ -18,6 +18,8 @@ static int64_t set_length(const Network *net, Entry values) {
             refuse(values.place, "the list is empty; an axis needs at least one entry");
         return length_of(values);
     }
+    if (member(net, values, "file").json)
+        return read_rows(net, values, 1).count;
     Entry range = member(net, values, "linspace");
     return whole_of(item_at(net, range.json ? range : member(net, values, "logspace"), 2));
 }
@@ -35,7 +37,7 @@ static void agree_on_count(Axis *axis, const char **witness, int64_t count, cons
 }
 
 static void count_entries(Network *net, Axis *axis) {
-    const char *witness = NULL;
+    const char *witness = "count";
     Entry set = member(net, axis->entry, "set"), file = member(net, axis->entry, "file");
     agree_on_count(axis, &witness, whole_of(member(net, axis->entry, "count")), "count");
     if (file.json) {
@@ -87,17 +89,17 @@ static void read_slice(Network *net, Entry slice) {
 }
 
 static void read_only(Network *net, Entry only) {
-    Data list = read_list(net, only);
+    Data list = read_rows(net, only, 1);
     net->held = list.count;
     net->only = NEW_ARRAY(net->arena, int64_t, list.count);
     for (int64_t k = 0; k < list.count; k++) {
-        if (list.values[k] >= (double)net->total)
-            refuse(item_at(net, only, k).place,
-                   "there is no simulation %.0f; the batch has 0 to %" PRId64, list.values[k],
+        if (!is_index(list.values[k], net->total))
+            refuse(place_of_row(net, only, k),
+                   "there is no simulation %.15g; the batch has 0 to %" PRId64, list.values[k],
                    net->total - 1);
         net->only[k] = (int64_t)list.values[k];
         if (k && net->only[k] <= net->only[k - 1])
-            refuse(item_at(net, only, k).place, "'only' must rise; sort it, and drop repeats");
+            refuse(place_of_row(net, only, k), "'only' must rise; sort it, and drop repeats");
     }
     Variable *table = add_table(net, "only", TYPE_DOUBLE, list.values, 1);
     table->per_simulation = true;

@@ -64,14 +64,18 @@ static bool has_shape(const json_t *json, const Data *data, int depth) {
     return true;
 }
 
-static _Noreturn void refuse_ragged(const Network *net, Entry list, const Data *data, int depth) {
-    if (depth == data->ndim)
-        refuse(list.place, "expected a number, as in the first row; the list is ragged");
-    for (int64_t k = 0; length_of(list) == data->shape[depth] && k < length_of(list); k++)
-        if (!has_shape(json_array_get(list.json, (size_t)k), data, depth + 1))
-            refuse_ragged(net, item_at(net, list, k), data, depth + 1);
-    refuse(list.place, "expected a list of %" PRId64 ", as in the first row; the list is ragged",
-           data->shape[depth]);
+static _Noreturn void refuse_ragged(const Network *net, Entry list, const Data *data) {
+    for (int depth = 0; depth < data->ndim; depth++) {
+        if (length_of(list) != data->shape[depth] || !json_is_array(list.json))
+            refuse(list.place,
+                   "expected a list of %" PRId64 ", as in the first row; the list is ragged",
+                   data->shape[depth]);
+        int64_t k = 0;
+        while (has_shape(json_array_get(list.json, (size_t)k), data, depth + 1))
+            k++;
+        list = item_at(net, list, k);
+    }
+    refuse(list.place, "expected a number, as in the first row; the list is ragged");
 }
 
 static void flatten(const json_t *json, Data *data) {
@@ -91,7 +95,7 @@ Data read_list(const Network *net, Entry list) {
         count = size_mul(count, (int64_t)json_array_size(row));
     }
     if (!has_shape(list.json, &data, 0))
-        refuse_ragged(net, list, &data, 0);
+        refuse_ragged(net, list, &data);
     data.values = NEW_ARRAY(net->arena, double, count);
     flatten(list.json, &data);
     return data;
@@ -122,6 +126,27 @@ Data read_file(Network *net, Entry path, bool needs_header) {
     map_put(&net->read_files, path.json, data);
     PUSH(net->arena, net->paths, text_of(path));
     return *data;
+}
+
+Data read_rows(Network *net, Entry entry, int64_t columns) {
+    Entry file = member(net, entry, "file");
+    if (!file.json)
+        return read_list(net, entry);
+    Data data = read_file(net, file, false);
+    bool is_vector = data.ndim == 1 || (data.ndim == 2 && min64(data.shape[0], data.shape[1]) == 1);
+    if (columns == 1 ? !is_vector || !data.count : data.ndim != 2 || data.shape[1] != columns)
+        refuse(file.place, "%s has the shape %s, but needs %s", text_of(file),
+               shape_text(net->arena, data.ndim, data.shape),
+               columns == 1 ? "one row or one column of numbers"
+                            : formatted(net->arena, "%" PRId64 " columns", columns));
+    return data;
+}
+
+const char *place_of_row(const Network *net, Entry entry, int64_t row) {
+    Entry file = member(net, entry, "file");
+    if (!file.json)
+        return item_at(net, entry, row).place;
+    return formatted(net->arena, "%s: %s, entry %" PRId64, file.place, text_of(file), row);
 }
 
 void check_not_reserved(const char *name, const char *place) {

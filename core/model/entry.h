@@ -19,6 +19,14 @@ int64_t read_ticks(const Network *net, Entry time);
 Data read_list(const Network *net, Entry list);
 Data read_file(Network *net, Entry path, bool needs_header);
 
+/* A list of rows of so many numbers, or {"file": PATH} in its place. */
+Data read_rows(Network *net, Entry entry, int64_t columns);
+const char *place_of_row(const Network *net, Entry entry, int64_t row);
+
+static inline bool is_index(double number, int64_t count) {
+    return number >= 0 && number < (double)count && number == (double)(int64_t)number;
+}
+
 /* Refuses a reserved name, or one that is taken at the top level. */
 void check_not_reserved(const char *name, const char *place);
 void claim_name(Network *net, const char *name, const char *place);

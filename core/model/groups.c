@@ -56,24 +56,25 @@ static Group *read_end(Network *net, const Group *projection, Entry name, const 
     return population_named(net, name);
 }
 
-static int32_t read_pair_end(Network *net, Entry pairs, int64_t pair, int side, const Group *end) {
-    double neuron =
-        json_number_value(json_array_get(json_array_get(pairs.json, (size_t)pair), side));
-    if (neuron >= (double)end->size)
-        refuse(item_at(net, item_at(net, pairs, pair), side).place,
-               "'%s' has no neuron %.0f; it has 0 to %" PRId64, end->name, neuron, end->size - 1);
+static int32_t read_pair_end(Network *net, Entry pairs, const Data *data, int64_t item,
+                             const Group *end) {
+    double neuron = data->values[item];
+    if (!is_index(neuron, end->size))
+        refuse(formatted(net->arena, "%s/%d", place_of_row(net, pairs, item / 2), (int)(item % 2)),
+               "'%s' has no neuron %.15g; it has 0 to %" PRId64, end->name, neuron, end->size - 1);
     return (int32_t)neuron;
 }
 
 static void read_pairs(Network *net, Group *group, Entry pairs) {
-    int64_t count = length_of(pairs);
+    Data data = read_rows(net, pairs, 2);
+    int64_t count = data.count / 2;
     if (count > MAX_SYNAPSES)
         refuse(pairs.place, "%" PRId64 " synapses; the limit is 2^24 (%d)", count, MAX_SYNAPSES);
     group->sources = NEW_ARRAY(net->arena, int32_t, count + 1);
     group->targets = NEW_ARRAY(net->arena, int32_t, count + 1);
     for (int64_t k = 0; k < count; k++) {
-        group->sources[k] = read_pair_end(net, pairs, k, 0, group->from);
-        group->targets[k] = read_pair_end(net, pairs, k, 1, group->to);
+        group->sources[k] = read_pair_end(net, pairs, &data, 2 * k, group->from);
+        group->targets[k] = read_pair_end(net, pairs, &data, 2 * k + 1, group->to);
     }
     add_elements(net, group, "synapse", count);
 }

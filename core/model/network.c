@@ -24,11 +24,16 @@ static bool is_taken(const Network *net, const char *name) {
     return map_get(&net->top_level, name);
 }
 
-const char *dimension_name(const Network *net, const char *owner, const char *what) {
-    const char *name = formatted(net->arena, "%s_%s", owner, what);
+const char *dimension_name_in(Arena *arena, const Network *net, const char *owner,
+                              const char *what) {
+    const char *name = formatted(arena, "%s_%s", owner, what);
     while (is_taken(net, name))
-        name = formatted(net->arena, "%s_", name);
+        name = formatted(arena, "%s_", name);
     return name;
+}
+
+const char *dimension_name(const Network *net, const char *owner, const char *what) {
+    return dimension_name_in(net->arena, net, owner, what);
 }
 
 int64_t samples_before(Window window, int64_t tick) {

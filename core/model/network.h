@@ -231,6 +231,8 @@ void warn(Network *net, const char *place, const char *format, ...) PRINTF_LIKE(
 
 /* "cell_neuron", made distinct from every name in the configuration. */
 const char *dimension_name(const Network *net, const char *owner, const char *what);
+const char *dimension_name_in(Arena *arena, const Network *net, const char *owner,
+                              const char *what);
 
 /* The position among the held simulations of one of the whole batch, or -1. */
 int64_t held_position(const Network *net, int64_t simulation);

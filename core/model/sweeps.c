@@ -98,11 +98,11 @@ void read_sweeps(Network *net) {
 
 static Node *listed_value(Network *net, const Sweep *sweep, Extent *extent) {
     const Axis *axis = sweep->axis;
-    double *values = NEW_ARRAY(net->arena, double, axis->count);
+    double *values = sweep->column < 0 ? read_rows(net, sweep->entry, 1).values
+                                       : NEW_ARRAY(net->arena, double, axis->count);
     for (int64_t k = 0; k < axis->count; k++) {
-        values[k] = sweep->column < 0
-                        ? json_number_value(json_array_get(sweep->entry.json, (size_t)k))
-                        : axis->table.values[k * axis->table.shape[1] + sweep->column];
+        if (sweep->column >= 0)
+            values[k] = axis->table.values[k * axis->table.shape[1] + sweep->column];
         extend(extent, values[k]);
     }
     Variable *table = add_table(net, sweep->entry.place, TYPE_DOUBLE, values, axis->count);
@@ -139,9 +139,10 @@ static Node *sampled_value(Network *net, const Sweep *sweep, Extent *extent) {
 }
 
 Node *sweep_value(Network *net, Sweep *sweep, Extent *extent) {
-    Node *value = json_is_string(sweep->entry.json)   ? sampled_value(net, sweep, extent)
-                  : json_is_object(sweep->entry.json) ? spaced_value(net, sweep, extent)
-                                                      : listed_value(net, sweep, extent);
+    bool is_range = json_is_object(sweep->entry.json) && !member(net, sweep->entry, "file").json;
+    Node *value = json_is_string(sweep->entry.json) ? sampled_value(net, sweep, extent)
+                  : is_range                        ? spaced_value(net, sweep, extent)
+                                                    : listed_value(net, sweep, extent);
     const char *name = formatted(net->arena, "%s:%s", sweep->axis->name, sweep->target);
     sweep->values = add_variable(
         net, (Variable){name, KIND_SWEPT, TYPE_DOUBLE, .per_simulation = true, .value = value});

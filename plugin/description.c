@@ -1,0 +1,196 @@
+/* The description: see schemas/description.json. */
+#include "core/base/convert.h"
+#include "plugin/batch.h"
+#include "plugin/writer.h"
+
+static void put_device(Text *json, const nb_batch *batch) {
+    const Device *device = device_of(batch);
+    put_text(json, "version", nb_version());
+    put_text(json, "device", device->id);
+    put_text(json, "device_name", device->name);
+    if (batch->passed_over.status)
+        put_text(json, "device_note", batch->passed_over.message);
+    if (device->is_host)
+        put_whole(json, "threads", device->target.processors);
+}
+
+static void put_counters(Text *json, const Counters *counters) {
+    put_open(json, "counters", '{');
+    put_whole(json, "compilations", counters->compilations);
+    put_whole(json, "cache_hits", counters->cache_hits);
+    put_whole(json, "allocations", counters->allocations);
+    put_whole(json, "launches", counters->launches);
+    put_whole(json, "bytes_in", counters->bytes_in);
+    put_whole(json, "bytes_out", counters->bytes_out);
+    put_close(json, '}');
+}
+
+static void put_warnings(Text *json, const Device *device, const Engine *engine) {
+    put_open(json, "warnings", '[');
+    for (int k = 0; engine && k < engine->net->warnings.count; k++)
+        put_text(json, NULL, engine->net->warnings.items[k]);
+    if (*device->warning)
+        put_text(json, NULL, device->warning);
+    put_close(json, ']');
+}
+
+static void put_memory(Text *json, const nb_batch *batch, const Engine *engine) {
+    put_open(json, "memory", '{');
+    put_whole(json, "limit", engine ? engine->footprint.limit : batch->limit_at_start);
+    put_whole(json, "frame_limit",
+              engine == batch->engine ? batch->runtime->frame_limit : frame_limit(batch, engine));
+    if (engine) {
+        put_whole(json, "device_bytes", engine->footprint.device_bytes);
+        put_whole(json, "frame_bytes_per_tick", engine->footprint.frame_bytes_per_tick);
+        put_whole(json, "simulations_that_fit", engine->footprint.simulations_that_fit);
+    }
+    put_close(json, '}');
+}
+
+static void put_settings(Text *json, const Engine *engine) {
+    const Network *net = engine->net;
+    Text digest = {.arena = json->arena};
+    put_whole(json, "simulations", net->held);
+    put_whole(json, "batch_simulations", net->total);
+    if (net->only)
+        put_wholes(json, "only", net->only, net->held);
+    else
+        put_wholes(json, "slice", (int64_t[]){net->first, net->first + net->held}, 2);
+    put_whole(json, "tick", engine->tick);
+    put_whole(json, "run", engine->run);
+    put_real(json, "dt", net->dt);
+    if (net->duration >= 0)
+        put_whole(json, "duration_ticks", net->duration);
+    put_text(json, "precision", dtype_name(dtype_of(net->g->real)));
+    put_whole(json, "neurons", net->neurons);
+    put_whole(json, "team", engine->program->layout.team);
+    for (int k = 0; k < DIGEST_BYTES; k++)
+        text_add(&digest, "%02x", net->digest[k]);
+    put_text(json, "digest", digest.data);
+    put_texts(json, "files", net->paths.items, net->paths.count);
+}
+
+static void put_axis(Text *json, const Axis *axis) {
+    put_open(json, NULL, '{');
+    put_text(json, "name", axis->name);
+    put_whole(json, "count", axis->count);
+    put_whole(json, "stride", axis->stride);
+    put_open(json, "targets", '[');
+    FOR_EACH (sweep, axis->sweeps) {
+        put_open(json, NULL, '{');
+        put_text(json, "target", sweep->target);
+        put_text(json, "array", sweep->values->name);
+        put_close(json, '}');
+    }
+    put_close(json, ']');
+    put_close(json, '}');
+}
+
+/* In the caller's arena, so that describing again and again does not grow the network's. */
+static const char *dimension_of(Text *json, const Network *net, const Output *output,
+                                const char *what) {
+    return dimension_name_in(json->arena, net, output->name, what);
+}
+
+static void put_coordinates(Text *json, const Network *net, const Output *output) {
+    Selection neurons = output->neurons, simulations = output->simulations;
+    bool is_spike_record = output->section == SECTION_RECORD && !output->of;
+    if (is_spike_record)
+        return;
+    if (neurons.items && !output->across && output->section != SECTION_READOUT)
+        put_wholes(json, output->elements.dims[0], neurons.items, neurons.count);
+    if (neurons.items && output->section == SECTION_MEASURE && output->stat == STAT_CORR)
+        put_wholes(json, dimension_of(json, net, output, "other"), neurons.items, neurons.count);
+    if (simulations.items)
+        put_wholes(json, dimension_of(json, net, output, "simulation"), simulations.items,
+                   simulations.count);
+    if (output->section != SECTION_READOUT)
+        return;
+    put_open(json, dimension_of(json, net, output, "lambda"), '[');
+    for (int k = 0; k < output->lambda_count; k++)
+        put_real(json, NULL, output->lambdas[k]);
+    put_close(json, ']');
+}
+
+/* `window` is a record's, or NULL. */
+static void put_array(Text *json, const char *name, const char *kind, int32_t dtype, Shape shape,
+                      bool is_writable, const Window *window) {
+    put_open(json, name, '{');
+    put_text(json, "kind", kind);
+    put_text(json, "dtype", dtype_name(dtype));
+    put_texts(json, "dims", shape.dims, shape.ndim);
+    put_wholes(json, "shape", shape.extents, shape.ndim);
+    put_truth(json, "writable", is_writable);
+    if (window) {
+        put_whole(json, "from", window->from);
+        put_whole(json, "every", window->every);
+    }
+    if (window && window->to < MAX_TICKS)
+        put_whole(json, "to", window->to);
+    put_close(json, '}');
+}
+
+static void put_record(Text *json, const Network *net, const Output *output) {
+    Shape shape = {0};
+    const Window *window = &output->window;
+    add_dimension(&shape, dimension_of(json, net, output, output->of ? "time" : "spike"), -1);
+    if (!output->of) {
+        add_dimension(&shape, dimension_of(json, net, output, "field"), 3);
+        put_array(json, output->name, "spikes", NB_INT64, shape, false, window);
+        return;
+    }
+    put_array(json, formatted(json->arena, "%s.tick", output->name), "ticks", NB_INT64, shape,
+              false, window);
+    add_dimension(&shape,
+                  output->simulations.items ? dimension_of(json, net, output, "simulation")
+                                            : "simulation",
+                  output->simulations.count);
+    for (int d = 0; d < output->elements.ndim; d++)
+        add_dimension(&shape, output->elements.dims[d], output->elements.extents[d]);
+    put_array(json, output->name, "record", dtype_of(net->g->real), shape, false, window);
+}
+
+static void put_arrays(Text *json, const Program *p) {
+    static const char *const kinds[] = {
+        [KIND_PARAMETER] = "parameter", [KIND_STATE] = "state",     [KIND_INPUT] = "input",
+        [KIND_STATUS] = "status",       [KIND_MEASURE] = "measure", [KIND_READOUT] = "readout",
+        [KIND_SWEPT] = "swept"};
+    put_open(json, "arrays", '{');
+    FOR_EACH (array, p->net->arrays)
+        if (array->kind <= KIND_SWEPT)
+            put_array(json, array->name, kinds[array->kind], dtype_of(array->type), array->shape,
+                      array->kind <= KIND_INPUT, NULL);
+    FOR_EACH (output, p->net->outputs)
+        if (output->section == SECTION_RECORD)
+            put_record(json, p->net, output);
+    put_close(json, '}');
+}
+
+static void put_configuration(Text *json, nb_batch *batch, const Engine *engine) {
+    put_settings(json, engine);
+    put_whole(json, "pending_ticks",
+              engine == batch->engine ? queue_pending_ticks(batch->queue) : 0);
+    put_open(json, "axes", '[');
+    FOR_EACH (axis, engine->net->axes)
+        put_axis(json, axis);
+    put_close(json, ']');
+    put_open(json, "coordinates", '{');
+    FOR_EACH (output, engine->net->outputs)
+        put_coordinates(json, engine->net, output);
+    put_close(json, '}');
+    put_arrays(json, engine->program);
+}
+
+const char *describe(nb_batch *batch, const Engine *engine) {
+    Text json = {.arena = &batch->scratch};
+    put_open(&json, NULL, '{');
+    put_device(&json, batch);
+    put_truth(&json, "configured", engine != NULL);
+    put_warnings(&json, device_of(batch), engine);
+    put_memory(&json, batch, engine);
+    put_counters(&json, &device_of(batch)->counters);
+    if (engine)
+        put_configuration(&json, batch, engine);
+    put_close(&json, '}');
+    return json.data;
+}

@@ -1,0 +1,190 @@
+#include "plugin/engine.h"
+
+#include "core/base/io.h"
+#include "core/base/thread.h"
+#include "plugin/jobs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { STEP, VALUES };
+
+Engine *engine_new(Device *device) {
+    Engine *engine = allocate(sizeof *engine);
+    engine->device = device;
+    return engine;
+}
+
+typedef struct Planning {
+    Engine *engine;
+    const char *config;
+    FileAccess files;
+    int64_t memory_limit;
+} Planning;
+
+static void read_and_lower(void *context) {
+    const Planning *planning = context;
+    Engine *engine = planning->engine;
+    engine->net = read_network(&engine->arena, planning->config, planning->files);
+    engine->program = lower_network(engine->net, &engine->device->target);
+    engine->footprint = plan_footprint(engine->program, engine->device, planning->memory_limit);
+    engine->manifest = manifest_new(engine->program);
+}
+
+/* The generator recurses along chains of operations. Pages that it does not reach cost nothing. */
+static size_t generator_stack(int64_t operations) {
+    enum { LEAST = 16 << 20, MOST = 512 << 20, PER_OPERATION = 8 << 10 };
+    return (size_t)min64(LEAST + operations * PER_OPERATION, MOST);
+}
+
+void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit) {
+    run_on_deep_stacks(read_and_lower, &(Planning){engine, config, files, memory_limit}, NULL,
+                       generator_stack((int64_t)strnlen(config, 1 << 20)));
+}
+
+static void print_sources(void *context) {
+    Engine *engine = context;
+    engine->sources[STEP] = print_step_kernel(engine->program);
+    engine->sources[VALUES] = print_value_kernel(engine->program);
+}
+
+static void dump_source(Engine *engine, const char *folder, const KernelSource *source) {
+    Arena *arena = &engine->arena;
+    const char *path =
+        formatted(arena, "%s/%s.%s", folder, source->name, engine->device->is_host ? "c" : "cu");
+    mkdir(folder, 0777);
+    int file = close_with(arena, open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    if (file < 0 || !write_whole(file, source->text, strlen(source->text)))
+        fail(NB_IO, "dump_dir: cannot write %s: %s", path, error_text(arena, errno));
+}
+
+typedef struct Compiling {
+    Device *device;
+    const KernelSource *source;
+    Kernel **kernel;
+} Compiling;
+
+static void compile_one(void *context) {
+    const Compiling *job = context;
+    *job->kernel = job->device->ops->compile(job->device, job->source);
+}
+
+void engine_compile(Engine *engine, const char *dump_dir) {
+    Device *device = engine->device;
+    size_t stack = generator_stack(engine->net->operations);
+    if (engine->program->gathers.count)
+        device->ops->need_linear_algebra(device);
+    run_on_deep_stacks(print_sources, engine, NULL, stack);
+    for (int k = 0; dump_dir && k < COUNT_OF(engine->sources); k++)
+        dump_source(engine, dump_dir, &engine->sources[k]);
+    run_on_deep_stacks(compile_one, &(Compiling){device, &engine->sources[STEP], &engine->step},
+                       &(Compiling){device, &engine->sources[VALUES], &engine->values}, stack);
+}
+
+static void index_arrays(Engine *engine) {
+    const Network *net = engine->net;
+    const Program *p = engine->program;
+    engine->named = (Map){.arena = &engine->arena, .by_text = true};
+    engine->slots = NEW_ARRAY(&engine->arena, Slot, net->arrays.count);
+    engine->pinned = NEW_ARRAY(&engine->arena, int32_t, net->arrays.count);
+    engine->readouts_are_solved = NEW_ARRAY(&engine->arena, bool, p->readouts.count + 1);
+    FOR_EACH (array, net->arrays) {
+        engine->slots[array->slot].view = -1;
+        if (array->kind <= KIND_SWEPT)
+            map_put(&engine->named, array->name, array);
+    }
+    for (int k = 0; k < p->jobs.count; k++)
+        if (p->jobs.items[k]->purpose == JOB_VIEW)
+            engine->slots[p->jobs.items[k]->assign.to->slot].view = k;
+}
+
+void engine_allocate(Engine *engine) {
+    Device *device = engine->device;
+    const Network *net = engine->net;
+    index_arrays(engine);
+    engine->arrays = NEW_ARRAY(&engine->arena, void *, net->arrays.count);
+    FOR_EACH (array, net->arrays)
+        engine->arrays[array->slot] =
+            device->ops->allocate(device, variable_bytes(array, net->held));
+    for (int k = 0; engine->footprint.buffer_ticks && k < COUNT_OF(engine->buffers); k++) {
+        engine->buffers[k].memory = device->ops->allocate(device, engine->footprint.buffer_bytes);
+        engine->buffers[k].written = device->ops->new_event(device);
+        engine->buffers[k].drained = device->ops->new_event(device);
+    }
+}
+
+/* Workspaces are zeroed too, so that nothing ever depends on what memory held before. */
+static void fill_array(Engine *engine, const Variable *array) {
+    Device *device = engine->device;
+    nb_array on_device = flat_array(engine, array), contents = on_device;
+    contents.data = (void *)array->data;
+    if (array->data)
+        device->ops->write(device, &on_device, &contents);
+    else if (!array->value)
+        device->ops->zero(device, on_device.data, variable_bytes(array, engine->net->held));
+}
+
+void engine_start(Engine *engine) {
+    Device *device = engine->device;
+    device->ops->bind(device, engine->step, engine->arrays, engine->net->arrays.count);
+    device->ops->bind(device, engine->values, engine->arrays, engine->net->arrays.count);
+    FOR_EACH (array, engine->net->arrays)
+        fill_array(engine, array);
+    run_first_jobs(engine);
+}
+
+static void await_drains(void *context) {
+    Engine *engine = context;
+    for (int k = 0; k < COUNT_OF(engine->buffers); k++)
+        if (engine->buffers[k].drained)
+            engine->device->ops->wait(engine->device, engine->buffers[k].drained);
+}
+
+void engine_free(Engine *engine) {
+    if (!engine)
+        return;
+    Device *device = engine->device;
+    Failure ignored;
+    attempt(&ignored, await_drains, engine);
+    device->ops->unload(device, engine->step);
+    device->ops->unload(device, engine->values);
+    for (int slot = 0; engine->arrays && slot < engine->net->arrays.count; slot++)
+        device->ops->release(device, engine->arrays[slot]);
+    for (int k = 0; k < COUNT_OF(engine->buffers); k++) {
+        device->ops->release(device, engine->buffers[k].memory);
+        device->ops->free_event(device, engine->buffers[k].written);
+        device->ops->free_event(device, engine->buffers[k].drained);
+    }
+    arena_free(&engine->arena);
+    free(engine);
+}
+
+nb_array flat_array(const Engine *engine, const Variable *variable) {
+    return (nb_array){.data = engine->arrays[variable->slot],
+                      .dtype = dtype_of(variable->type),
+                      .ndim = 1,
+                      .shape = {variable_items(variable, engine->net->held)}};
+}
+
+nb_array shaped_array(const Engine *engine, const Variable *variable) {
+    nb_array array = flat_array(engine, variable);
+    array.ndim = variable->shape.ndim;
+    memcpy(array.shape, variable->shape.extents, sizeof array.shape);
+    return array;
+}
+
+/* The keys select every random number, so they must never change. */
+size_t start_arguments(const Engine *engine, Launch *launch, int64_t tick, int64_t run) {
+    const Network *net = engine->net;
+    size_t bytes =
+        offsetof(Launch, records) + (size_t)record_slots(engine->program) * sizeof(void *);
+    memset(launch, 0, bytes);
+    launch->tick = tick;
+    launch->first = net->first;
+    launch->held = net->held;
+    launch->seed_key = hash_mix(net->seed);
+    launch->run_key = hash_mix(launch->seed_key ^ hash_mix((uint64_t)run));
+    return bytes;
+}

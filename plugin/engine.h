@@ -1,0 +1,62 @@
+/* One configuration on a device: its kernels, its arrays, and where it stands. */
+#ifndef NB_PLUGIN_ENGINE_H
+#define NB_PLUGIN_ENGINE_H
+
+#include "core/kernel/launch.h"
+#include "plugin/footprint.h"
+#include "plugin/manifest.h"
+
+/* What the host knows of an array in the table. */
+typedef struct Slot {
+    bool is_set;     /* by the host: a parameter follows nothing, a state is pinned until a reset */
+    bool is_changed; /* and what follows it is not yet worked out again */
+    int view;        /* the job to run before the host looks, or -1 */
+} Slot;
+
+/* A GPU's launch writes its samples to one of two, while the other drains. */
+typedef struct Buffer {
+    char *memory;
+    Event *written, *drained;
+} Buffer;
+
+typedef struct Engine {
+    Arena arena;
+    Device *device;
+    Network *net;
+    Program *program;
+    Footprint footprint;
+    Manifest *manifest;
+    Map named; /* the arrays that hosts can name */
+    KernelSource sources[2];
+    Kernel *step, *values;
+    void **arrays; /* by slot, as are the next two */
+    Slot *slots;
+    int32_t *pinned; /* as on the device */
+
+    /* As the host sees it, which is after all queued steps. */
+    int64_t tick, run;
+    bool parameters_are_stale, initials_are_stale;
+    bool is_fresh; /* no tick has run since the host changed anything */
+    bool *readouts_are_solved;
+
+    /* The launching thread's. */
+    Buffer buffers[2];
+    int next_buffer;
+} Engine;
+
+/* The stages of nb_configure. Each may fail; engine_free undoes whatever was done. */
+Engine *engine_new(Device *device);
+void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit);
+void engine_compile(Engine *engine, const char *dump_dir);
+void engine_allocate(Engine *engine);
+void engine_start(Engine *engine);
+void engine_free(Engine *engine);
+
+/* An array of the table on the device: flat, or as hosts see it. */
+nb_array flat_array(const Engine *engine, const Variable *variable);
+nb_array shaped_array(const Engine *engine, const Variable *variable);
+
+/* Fills in the arguments that all launches share, and gives the size that a kernel reads. */
+size_t start_arguments(const Engine *engine, Launch *launch, int64_t tick, int64_t run);
+
+#endif

@@ -1,0 +1,191 @@
+#include "plugin/frame.h"
+
+#include "core/base/convert.h"
+#include "plugin/shapes.h"
+#include "plugin/spikes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    PART_ALIGNMENT = 64,
+    TRUSTED_BYTES = 64 << 20, /* fewer are allocated without asking what is free */
+};
+
+static int64_t part_bytes(const Track *track, int64_t count) {
+    int64_t bytes = size_mul(count, track->sample_bytes);
+    return size_mul(divide_up(bytes, PART_ALIGNMENT), PART_ALIGNMENT);
+}
+
+static _Noreturn void refuse_size(const Runtime *runtime, int64_t ticks, int64_t bytes) {
+    fail(NB_NO_MEMORY,
+         "nb_step: the records of %" PRId64 " ticks need %" PRId64 " bytes, and unreleased frames "
+         "hold %" PRId64 ", but the memory limit is %" PRId64
+         " (memory_limit); take shorter steps, "
+         "release frames, or record less",
+         ticks, bytes, (int64_t)runtime->frame_bytes, (int64_t)runtime->frame_limit);
+}
+
+static void attach_slab(void *context) {
+    nb_frame *frame = context;
+    int64_t bytes = 0;
+    Track **tracks = frame->manifest->tracks.items;
+    for (int k = 0; k < frame->manifest->tracks.count; k++)
+        bytes += part_bytes(tracks[k], frame->parts[k].count);
+    if (!bytes)
+        return;
+    frame->slab = take_slab(frame->runtime, bytes);
+    char *at = frame->slab->memory;
+    for (int k = 0; k < frame->manifest->tracks.count; k++) {
+        frame->parts[k].samples = at;
+        at += part_bytes(tracks[k], frame->parts[k].count);
+    }
+}
+
+nb_frame *frame_new(Runtime *runtime, Manifest *manifest, int64_t first_tick, int64_t ticks) {
+    nb_frame *frame = allocate(sizeof *frame + (size_t)manifest->tracks.count * sizeof(Part));
+    int64_t bytes = 0;
+    frame->runtime = runtime_retain(runtime);
+    frame->manifest = manifest_retain(manifest);
+    frame->first_tick = first_tick;
+    pthread_mutex_init(&frame->reading, NULL);
+    for (int k = 0; k < manifest->tracks.count; k++) {
+        const Track *track = manifest->tracks.items[k];
+        int64_t count = samples_between(track->window, first_tick, first_tick + ticks);
+        frame->parts[k].count = count;
+        bytes = size_add(bytes, part_bytes(track, count));
+    }
+    if (bytes && size_add(bytes, runtime->frame_bytes) > runtime->frame_limit) {
+        frame_free(frame);
+        refuse_size(runtime, ticks, bytes);
+    }
+    Failure failure;
+    if (!attempt(&failure, attach_slab, frame)) {
+        frame_free(frame);
+        fail_again(&failure);
+    }
+    frame->bytes = bytes;
+    runtime->frame_bytes += bytes;
+    return frame;
+}
+
+void frame_stop_counting(nb_frame *frame) {
+    frame->runtime->frame_bytes -= frame->bytes;
+    frame->bytes = 0;
+}
+
+void frame_free(nb_frame *frame) {
+    if (!frame)
+        return;
+    frame_stop_counting(frame);
+    for (int k = 0; k < frame->manifest->tracks.count; k++)
+        free(frame->parts[k].rows);
+    give_slab_back(frame->runtime, frame->slab);
+    manifest_release(frame->manifest);
+    runtime_release(frame->runtime);
+    pthread_mutex_destroy(&frame->reading);
+    free(frame);
+}
+
+static void await_samples(nb_frame *frame) {
+    Runtime *runtime = frame->runtime;
+    pthread_mutex_lock(&runtime->mutex);
+    while (frame->work)
+        pthread_cond_wait(&runtime->changed, &runtime->mutex);
+    bool is_lost = frame->is_lost;
+    pthread_mutex_unlock(&runtime->mutex);
+    if (is_lost)
+        repeat_failure(runtime);
+    if (frame->slab)
+        runtime->device->ops->wait(runtime->device, frame->slab->filled);
+    frame->has_arrived = true;
+}
+
+typedef struct Reading {
+    nb_frame *frame;
+    const Track *track;
+    Part *part;
+    bool wants_rows;
+} Reading;
+
+static int64_t tick_of_sample(const Reading *reading, int64_t sample) {
+    Window window = reading->track->window;
+    return window.from +
+           (samples_before(window, reading->frame->first_tick) + sample) * window.every;
+}
+
+/* Rows do not count against the limit: their number is not known when the step is accepted. */
+static void make_rows(const Reading *reading) {
+    const Track *track = reading->track;
+    Part *part = reading->part;
+    const uint32_t *bits = (const uint32_t *)part->samples;
+    int64_t rows = track->ticks_name ? part->count : count_spikes(track, bits, part->count);
+    int64_t bytes = size_mul(rows, (track->ticks_name ? 1 : 3) * (int64_t)sizeof(int64_t));
+    if (bytes > TRUSTED_BYTES && bytes > host_free_bytes())
+        fail(NB_NO_MEMORY,
+             "'%s' has %" PRId64 " rows in this frame, which need %" PRId64 " bytes, more than is "
+             "free; take shorter steps, or record fewer simulations",
+             track->name, rows, bytes);
+    part->rows = allocate((size_t)bytes);
+    part->row_count = rows;
+    if (!track->ticks_name)
+        list_spikes(track, bits, tick_of_sample(reading, 0), part->count, part->rows);
+    for (int64_t k = 0; track->ticks_name && k < rows; k++)
+        part->rows[k] = tick_of_sample(reading, k);
+}
+
+static void prepare_part(void *context) {
+    const Reading *reading = context;
+    if (!reading->frame->has_arrived)
+        await_samples(reading->frame);
+    if (reading->wants_rows && !reading->part->rows)
+        make_rows(reading);
+}
+
+static Reading find_part(nb_frame *frame, Arena *scratch, const char *name) {
+    const Manifest *manifest = frame->manifest;
+    for (int k = 0; k < manifest->tracks.count; k++) {
+        const Track *track = manifest->tracks.items[k];
+        bool is_ticks = track->ticks_name && same_text(name, track->ticks_name);
+        if (is_ticks || same_text(name, track->name))
+            return (Reading){frame, track, &frame->parts[k], is_ticks || !track->ticks_name};
+    }
+    Strings known = {0};
+    FOR_EACH (track, manifest->tracks) {
+        PUSH(scratch, known, track->name);
+        if (track->ticks_name)
+            PUSH(scratch, known, track->ticks_name);
+    }
+    fail(NB_INVALID,
+         "the frame has no record '%.200s'%s (states and measures are read with nb_get)", name,
+         known.count ? suggestion(scratch, name, known) : "; the configuration records nothing");
+}
+
+nb_array frame_view(nb_frame *frame, Arena *scratch, const char *name) {
+    static _Alignas(PART_ALIGNMENT) char nothing[1];
+    refuse_if_inherited(frame->runtime);
+    Reading reading = find_part(frame, scratch, name);
+    Failure failure;
+    pthread_mutex_lock(&frame->reading);
+    bool is_ready = attempt(&failure, prepare_part, &reading);
+    pthread_mutex_unlock(&frame->reading);
+    if (!is_ready && failure.status == NB_DEVICE)
+        note_failure(frame->runtime, &failure);
+    if (!is_ready)
+        fail_again(&failure);
+
+    const Part *part = reading.part;
+    nb_array view = reading.track->form;
+    if (reading.wants_rows && reading.track->ticks_name)
+        view = (nb_array){.dtype = NB_INT64, .ndim = 1};
+    view.data = reading.wants_rows ? (void *)part->rows : part->samples ? part->samples : nothing;
+    view.shape[0] = reading.wants_rows ? part->row_count : part->count;
+    return view;
+}
+
+void frame_copy(nb_frame *frame, Arena *scratch, const char *name, const nb_array *into) {
+    check_array("nb_copy", into);
+    nb_array view = frame_view(frame, scratch, name);
+    check_same_shape(scratch, "nb_copy", name, &view, into);
+    frame->runtime->device->ops->deliver(frame->runtime->device, into, &view);
+}

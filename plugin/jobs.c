@@ -1,0 +1,150 @@
+#include "plugin/jobs.h"
+
+/* On a CPU, fewer items are not worth waking a thread for. */
+enum { ITEMS_IN_A_CPU_BLOCK = 4096, BLOCKS_PER_PROCESSOR = 32 };
+
+static void launch_jobs(Engine *engine, int first, int stop) {
+    const Program *p = engine->program;
+    Device *device = engine->device;
+    int64_t items = 0;
+    for (int k = first; k < stop; k++) {
+        const Job *job = p->jobs.items[k];
+        int64_t weight = job->purpose == JOB_WIRING && p->target.vector_bytes ? WARP : 1;
+        items = max64(items, variable_items(job->space, engine->net->held) * weight);
+    }
+    int64_t blocks =
+        divide_up(items, p->target.vector_bytes ? ITEMS_IN_A_CPU_BLOCK : value_threads(p));
+    Launch launch;
+    size_t bytes = start_arguments(engine, &launch, engine->tick, engine->run);
+    launch.first_job = first;
+    launch.stop_job = stop;
+    device->ops->launch(device, engine->values,
+                        min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * p->target.processors),
+                        &launch, bytes);
+}
+
+static int first_job_for(const Program *p, Purpose purpose) {
+    int k = 0;
+    while (k < p->jobs.count && p->jobs.items[k]->purpose < purpose)
+        k++;
+    return k;
+}
+
+void note_new_state(Engine *engine) {
+    memset(engine->readouts_are_solved, 0, (size_t)engine->program->readouts.count * sizeof(bool));
+}
+
+void note_reset(Engine *engine, int64_t run) {
+    engine->tick = 0;
+    engine->run = run;
+    engine->initials_are_stale = engine->is_fresh = true;
+    FOR_EACH (array, engine->net->arrays)
+        if (array->kind == KIND_STATE)
+            engine->slots[array->slot].is_set = false;
+    note_new_state(engine);
+}
+
+void note_set(Engine *engine, const Variable *array) {
+    Slot *slot = &engine->slots[array->slot];
+    slot->is_set = true;
+    slot->is_changed = array->kind == KIND_PARAMETER;
+    engine->parameters_are_stale |= slot->is_changed;
+    engine->initials_are_stale |= engine->tick == 0;
+    engine->is_fresh = true;
+}
+
+static bool is_outdated(const Engine *engine, const Job *job) {
+    bool follows_a_change = false;
+    FOR_EACH (read, job->reads)
+        follows_a_change |= engine->slots[read->slot].is_changed;
+    return follows_a_change && !engine->slots[job->assign.to->slot].is_set;
+}
+
+static void update_parameters(Engine *engine) {
+    const Program *p = engine->program;
+    for (int k = first_job_for(p, JOB_PARAMETER), stop = first_job_for(p, JOB_INITIAL); k < stop;
+         k++)
+        if (is_outdated(engine, p->jobs.items[k])) {
+            launch_jobs(engine, k, k + 1);
+            engine->slots[p->jobs.items[k]->assign.to->slot].is_changed = true;
+        }
+    FOR_EACH (array, engine->net->arrays)
+        engine->slots[array->slot].is_changed = false;
+    engine->parameters_are_stale = false;
+}
+
+/* A cycle that sets the same states each time uploads nothing here. */
+static void update_pins(Engine *engine) {
+    bool differs = false;
+    FOR_EACH (array, engine->net->arrays) {
+        int32_t is_pinned = array->kind == KIND_STATE && engine->slots[array->slot].is_set;
+        differs |= engine->pinned[array->slot] != is_pinned;
+        engine->pinned[array->slot] = is_pinned;
+    }
+    nb_array on_device = flat_array(engine, engine->program->pinned), pins = on_device;
+    pins.data = engine->pinned;
+    if (differs)
+        engine->device->ops->write(engine->device, &on_device, &pins);
+}
+
+void settle(Engine *engine) {
+    const Program *p = engine->program;
+    if (engine->parameters_are_stale)
+        update_parameters(engine);
+    if (!engine->initials_are_stale)
+        return;
+    update_pins(engine);
+    launch_jobs(engine, first_job_for(p, JOB_INITIAL), first_job_for(p, JOB_VIEW));
+    engine->initials_are_stale = false;
+}
+
+/* Jobs share a launch until one needs the result of another. */
+void run_first_jobs(Engine *engine) {
+    const Program *p = engine->program;
+    int first = 0, stop = first_job_for(p, JOB_INITIAL);
+    for (int k = 1; k <= stop; k++)
+        if (k == stop || p->jobs.items[k]->purpose == JOB_WIRING || p->jobs.items[k]->reads.count ||
+            p->jobs.items[first]->purpose == JOB_WIRING) {
+            launch_jobs(engine, first, k);
+            first = k;
+        }
+    note_reset(engine, 0);
+    settle(engine);
+}
+
+static Moments moments_of(const Engine *engine, const Gather *gather) {
+    if (!gather)
+        return (Moments){0};
+    return (Moments){engine->arrays[gather->moments->slot], engine->arrays[gather->shift->slot]};
+}
+
+static void solve(Engine *engine, const Readout *readout) {
+    const Output *output = readout->output;
+    void **arrays = engine->arrays;
+    ReadoutProblem problem = {.simulations = engine->net->held,
+                              .features = shape_items(&output->elements),
+                              .targets = output->target->columns,
+                              .lambda_count = output->lambda_count,
+                              .lambdas = output->lambdas,
+                              .train = moments_of(engine, readout->train),
+                              .test = moments_of(engine, readout->test),
+                              .status = arrays[engine->net->status->slot],
+                              .workspace = arrays[readout->workspace->slot],
+                              .weights = arrays[readout->weights->slot],
+                              .train_error = arrays[readout->train_error->slot],
+                              .test_error = arrays[readout->test_error->slot]};
+    engine->device->ops->solve_readout(engine->device, &problem);
+}
+
+void prepare_view(Engine *engine, const Variable *array) {
+    const Program *p = engine->program;
+    int view = engine->slots[array->slot].view;
+    settle(engine);
+    if (view >= 0)
+        launch_jobs(engine, view, view + 1);
+    for (int k = 0; array->kind == KIND_READOUT && k < p->readouts.count; k++)
+        if (p->readouts.items[k]->output == array->output && !engine->readouts_are_solved[k]) {
+            solve(engine, p->readouts.items[k]);
+            engine->readouts_are_solved[k] = true;
+        }
+}

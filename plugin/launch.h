@@ -1,0 +1,21 @@
+/* Cuts a step into launches of bounded length, and brings their samples to its frame. */
+#ifndef NB_PLUGIN_LAUNCH_H
+#define NB_PLUGIN_LAUNCH_H
+
+#include "plugin/engine.h"
+#include "plugin/frame.h"
+
+/* What is left of a step. */
+typedef struct Stretch {
+    Engine *engine;
+    int64_t tick, stop, run;
+    bool is_fresh;
+} Stretch;
+
+/* A rough guess at the device's time, from the operations in a tick. */
+double estimated_seconds(const Engine *engine, int64_t ticks);
+
+/* Hands the stretch's next ticks to the device, and gives their number. `frame` may be NULL. */
+int64_t launch_next(Stretch *stretch, nb_frame *frame);
+
+#endif
