@@ -1,0 +1,177 @@
+#include "csv.h"
+
+#include "files.h"
+#include "table.h"
+#include "text.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const Kind column_order[] = {LABELS, INDEX, SWEPT, MEASURE, READOUT, STATUS};
+
+static bool is_standard_output(const char *path) {
+    return same_text(path, "-") || same_text(path, "/dev/stdout");
+}
+
+/* A pipe or a device is written as it is, and holds nothing that could be lost. */
+static bool is_stream(const char *path) {
+    struct stat status;
+    return is_standard_output(path) ||
+           (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static bool is_input(const Job *job, const char *path) {
+    bool found = same_file(path, job->options->operand);
+    size_t k = 0;
+    json_t *file = NULL;
+    json_array_foreach (json_object_get(job->whole, "files"), k, file) {
+        const char *name = json_string_value(file);
+        char *full = *name == '/' ? formatted("%s", name) : formatted("%s/%s", job->folder, name);
+        found |= same_file(path, full);
+        free(full);
+    }
+    return found;
+}
+
+/* Neither has to exist. */
+static bool is_at_or_in(const char *path, const char *store) {
+    char *folder = folder_of(path), *store_folder = folder_of(store);
+    char *last = formatted("%s", store), *end = last + strlen(last);
+    while (end > last + 1 && end[-1] == '/')
+        *--end = '\0';
+    bool found = same_file(folder, store) ||
+                 (same_file(folder, store_folder) && same_text(basename(path), basename(last)));
+    free(last);
+    free(store_folder);
+    free(folder);
+    return found;
+}
+
+void check_csv_path(const Job *job, Finding found) {
+    const char *path = job->options->csv;
+    struct stat status;
+    if (!path || is_stream(path))
+        return;
+    if (is_at_or_in(path, job->options->output))
+        refuse("--csv %s: that is the result's place; put the table beside it", path);
+    if (path[strlen(path) - 1] == '/' || (!stat(path, &status) && S_ISDIR(status.st_mode)))
+        refuse("--csv %s: that is a folder; name a file", path);
+    if (is_input(job, path))
+        refuse("--csv %s: that is an input of this run; choose another name", path);
+    /* A complete store may have written this very table: write_csv compares them. */
+    if (exists(path) && !job->options->overwrite && found != FOUND_COMPLETE)
+        refuse("--csv %s: the file exists; %s, or choose another name", path,
+               job->options->resume ? "remove it" : "replace it with --overwrite");
+    check_creatable("--csv", path);
+}
+
+void remove_old_csv(const Job *job) {
+    const char *path = job->options->csv;
+    if (path && job->options->overwrite && !is_stream(path) && unlink(path) && errno != ENOENT)
+        fail_to("remove", path);
+}
+
+/* Listed neurons and lambdas go by their labels. */
+static Label index_label(const Job *job, const Zarr *zarr, int dimension, int64_t item) {
+    for (int d = zarr->ndim - 1; d > dimension; d--)
+        item /= zarr->shape[d];
+    item %= zarr->shape[dimension];
+    const char *name = json_string_value(json_array_get(zarr->dims, (size_t)dimension));
+    const json_t *labels = json_object_get(json_object_get(job->plan, "coordinates"), name);
+    return exact_label(labels ? json_number_value(json_array_get(labels, (size_t)item))
+                              : (double)item);
+}
+
+/* A name starts with a letter and holds no quote, so it is no formula and cannot end its cell. */
+static void print_heading(FILE *stream, const Job *job, const Array *array, int64_t item) {
+    const Zarr *zarr = &array->zarr;
+    bool has_index = zarr_cell_items(zarr) > 1;
+    const char *quote = strchr(array->name, ',') || (has_index && zarr->ndim > 2) ? "\"" : "";
+    fprintf(stream, "%s%s", quote, array->name);
+    for (int d = 1; has_index && d < zarr->ndim; d++)
+        fprintf(stream, "%c%s", d == 1 ? '[' : ',', index_label(job, zarr, d, item).text);
+    fprintf(stream, "%s%s", has_index ? "]" : "", quote);
+}
+
+/* Before the table's first row, the header. */
+static void print_row(FILE *stream, const Job *job, const Table *table) {
+    const char *separator = "";
+    for (int k = 0; k < COUNT_OF(column_order); k++)
+        FOR_EACH (array, table->layout) {
+            bool is_next = array->kind == column_order[k] && is_tabled(array);
+            for (int64_t item = 0; is_next && item < zarr_cell_items(&array->zarr); item++) {
+                fputs(separator, stream);
+                separator = ",";
+                if (table->row < 0)
+                    print_heading(stream, job, array, item);
+                else
+                    fputs(exact_label(values_in_row(table, array)[item]).text, stream);
+            }
+        }
+    fputc('\n', stream);
+}
+
+static bool print_table(FILE *stream, const Job *job, const Layout *layout) {
+    Table table = open_table(layout);
+    do
+        print_row(stream, job, &table);
+    while (!ferror(stream) && next_row(&table));
+    close_table(&table);
+    return !ferror(stream) && !fflush(stream);
+}
+
+static bool print_to_path(const char *path, const Job *job, const Layout *layout) {
+    FILE *stream = fopen(path, "we");
+    if (!stream)
+        return false;
+    bool is_written = print_table(stream, job, layout);
+    fsync(fileno(stream));
+    return !fclose(stream) && is_written;
+}
+
+static bool same_contents(const char *a, const char *b) {
+    FILE *one = fopen(a, "rbe"), *other = fopen(b, "rbe");
+    bool is_same = one && other;
+    for (int byte = 0; is_same && byte != EOF;)
+        is_same = (byte = getc(one)) == getc(other);
+    if (one)
+        fclose(one);
+    if (other)
+        fclose(other);
+    return is_same;
+}
+
+static void publish_table(const char *path, const Job *job, const Layout *layout) {
+    char *folder = folder_of(path), *draft = formatted("%s/.%s.draft", folder, basename(path));
+    unlink(draft);
+    bool is_written = print_to_path(draft, job, layout);
+    bool is_in_the_way = is_written && exists(path) && !same_contents(path, draft);
+    if (is_in_the_way || !is_written || rename(draft, path)) {
+        int cause = errno;
+        unlink(draft);
+        if (is_in_the_way)
+            refuse("--csv %s: the file exists and is not this result's table; remove it, or choose "
+                   "another name",
+                   path);
+        fail("cannot write %s: %s; %s is complete, and --resume will make the table from it", path,
+             strerror(cause), job->options->output);
+    }
+    free(draft);
+    free(folder);
+}
+
+void write_csv(const Job *job, const Layout *layout) {
+    const char *path = job->options->csv;
+    if (!is_stream(path))
+        publish_table(path, job, layout);
+    else if (is_standard_output(path) ? !print_table(stdout, job, layout)
+                                      : !print_to_path(path, job, layout))
+        fail_to("write", path);
+}
+
+bool csv_takes_standard_output(const Options *options) {
+    return is_standard_output(options->csv);
+}

@@ -1,0 +1,36 @@
+/* What `run` or `check` is asked to do: a checked configuration, and the simulations to take. */
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "library.h"
+#include "options.h"
+
+typedef struct Job {
+    const Options *options;
+    const char *name; /* of the configuration, for messages */
+    char *folder;     /* that its files are relative to */
+    nb_batch *planner;
+    json_t *config;  /* after --set and --duration */
+    char *text;      /* the same */
+    json_t *whole;   /* its description */
+    json_t *plan;    /* the description of the shard, or else the whole again */
+    int64_t skipped; /* held simulations before the shard */
+    int64_t count;   /* simulations to run */
+    int64_t ticks;   /* -1 without a duration */
+} Job;
+
+/* The job's simulations from `first` up to `stop`, counted from its own first. */
+typedef struct Range {
+    int64_t first, stop;
+} Range;
+
+Job read_job(const Options *options);
+void free_job(Job *job);
+
+/* The number in the whole batch. */
+int64_t simulation_at(const Job *job, int64_t position);
+
+/* The configuration that holds just this range. The caller frees it. */
+char *config_of_range(const Job *job, Range range);
+
+#endif

@@ -1,0 +1,91 @@
+#include "messages.h"
+
+#include "text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { WIDEST_BAR = 50, BESIDE_BAR = 28 };
+
+static const char *resumable;
+
+static struct {
+    bool is_wanted, is_shown;
+    double first_fraction, start_time, last_time;
+} bar;
+
+static void print_line(const char *format, va_list arguments) {
+    clear_bar();
+    fflush(stdout);
+    fputs("neurobatch: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}
+
+void refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+    exit(EXIT_BAD_INPUT);
+}
+
+void fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+    if (resumable)
+        note("%s is unfinished; to go on, give the same command with --resume", resumable);
+    exit(EXIT_FAILED);
+}
+
+void offer_resume(const char *path) {
+    resumable = path;
+}
+
+void start_bar(double fraction) {
+    bar.is_wanted = isatty(STDERR_FILENO) && !same_text(getenv("TERM"), "dumb");
+    bar.first_fraction = fraction;
+    bar.start_time = seconds_now();
+    show_bar(fraction);
+}
+
+static int bar_width(void) {
+    struct winsize size;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) || !size.ws_col)
+        return WIDEST_BAR;
+    return (int)clamp64(size.ws_col - BESIDE_BAR, 0, WIDEST_BAR);
+}
+
+void show_bar(double fraction) {
+    double now = seconds_now();
+    if (!bar.is_wanted || (bar.is_shown && now - bar.last_time < 0.1))
+        return;
+    char cells[WIDEST_BAR + 1] = "";
+    for (int k = 0, width = bar_width(); k < width; k++)
+        cells[k] = k + 0.5 < fraction * width ? '#' : '-';
+    double gained = fraction - bar.first_fraction, spent = now - bar.start_time;
+    bool can_tell = gained > 0 && spent > 1;
+    fprintf(stderr, "\r[%s] %3d%%  %s%s\033[K", cells, (int)(100 * fraction),
+            can_tell ? time_label(spent * (1 - fraction) / gained).text : "",
+            can_tell ? " left" : "");
+    bar.is_shown = true;
+    bar.last_time = now;
+}
+
+void clear_bar(void) {
+    if (bar.is_shown)
+        fputs("\r\033[K", stderr);
+    bar.is_shown = false;
+}

@@ -1,0 +1,169 @@
+/* `neurobatch run`: slice after slice into one store, with checkpoints on the way. */
+#include "checkpoint.h"
+#include "commands.h"
+#include "csv.h"
+#include "signals.h"
+#include "slice.h"
+#include "spikes.h"
+#include "summary.h"
+#include "text.h"
+
+typedef struct Run {
+    Job job;
+    Store store;
+    Position position;
+    Slice slice;
+    int64_t slice_length;
+    double last_checkpoint;
+    json_t *warnings; /* those that have been printed */
+    Effort effort;
+} Run;
+
+static double fraction_done(const Run *run) {
+    Range slice = run->position.slice;
+    double part = (double)run->position.tick / (double)max64(run->job.ticks, 1);
+    return ((double)slice.first + part * (double)(slice.stop - slice.first)) /
+           (double)run->job.count;
+}
+
+static void open_next_slice(Run *run) {
+    int64_t first = run->position.slice.first;
+    for (;; run->slice_length = divide_up(run->slice_length, 2)) {
+        run->position.slice.stop = min64(first + run->slice_length, run->job.count);
+        if (open_slice(&run->slice, &run->job, &run->store, run->position.slice))
+            break;
+    }
+    run->position.tick = 0;
+}
+
+static bool reopen_saved_slice(Run *run) {
+    if (!run->position.tick || run->position.slice.first == run->position.slice.stop)
+        return false;
+    if (!open_slice(&run->slice, &run->job, &run->store, run->position.slice)) {
+        note("warning: the checkpoint's simulations no longer fit in memory, so they start again");
+        return false;
+    }
+    if (!load_checkpoint(&run->store, &run->position, run->slice.batch)) {
+        close_slice(&run->slice);
+        return false;
+    }
+    run->slice.tick = run->position.tick;
+    return true;
+}
+
+static void resume(Run *run) {
+    adopt_store(&run->store);
+    if (!reopen_saved_slice(run)) {
+        /* Saved first, so that no checkpoint is left that counts on the spikes that are cut. */
+        run->position.tick = 0;
+        save_checkpoint(&run->store, &run->position, NULL);
+        rewind_spools(&run->store, run->position.spools_before_slice);
+    }
+    catch_signals();
+    continue_store(&run->store);
+    if (!run->job.options->quiet)
+        note("resuming %s at %d%%", run->store.path, (int)(100 * fraction_done(run)));
+}
+
+/* The old result goes only once the library has compiled and allocated the new one. */
+static void begin(Run *run) {
+    open_next_slice(run);
+    choose_chunks(&run->job, &run->store.layout, run->slice_length);
+    catch_signals();
+    remove_old_csv(&run->job);
+    create_store(&run->store, &run->job);
+    run->position.spools_before_slice = spool_lengths(&run->store);
+}
+
+static void checkpoint_if_due(Run *run) {
+    double interval = run->job.options->checkpoint_seconds;
+    bool must_stop = is_asked_to_stop();
+    if (!must_stop && !(interval > 0 && seconds_now() - run->last_checkpoint >= interval))
+        return;
+    settle_slice(&run->slice);
+    save_checkpoint(&run->store, &run->position, run->slice.batch);
+    run->last_checkpoint = seconds_now();
+    if (must_stop)
+        fail("stopped by a signal at %d%%, with a checkpoint", (int)(100 * fraction_done(run)));
+}
+
+static void run_slice(Run *run) {
+    Slice *slice = &run->slice;
+    Range range = slice->range;
+    print_warnings(slice->description, run->warnings);
+    run->effort.slices++;
+    run->effort.ticks +=
+        (double)(range.stop - range.first) * (double)(run->job.ticks - slice->tick);
+    fetch_arrays(slice, SWEPT);
+    while (slice->tick < run->job.ticks) {
+        advance_slice(slice);
+        run->position.tick = slice->tick;
+        show_bar(fraction_done(run));
+        checkpoint_if_due(run);
+    }
+    settle_slice(slice);
+    for (Kind kind = MEASURE; kind <= STATUS; kind++)
+        fetch_arrays(slice, kind);
+    close_slice(slice);
+    json_decref(run->position.spools_before_slice);
+    run->position = (Position){{range.stop, range.stop}, 0, spool_lengths(&run->store)};
+}
+
+static void run_slices(Run *run) {
+    if (!run->job.options->quiet)
+        start_bar(fraction_done(run));
+    double start = run->last_checkpoint = seconds_now();
+    while (run->position.slice.first < run->job.count) {
+        if (!run->slice.batch) {
+            checkpoint_if_due(run);
+            open_next_slice(run);
+        }
+        run_slice(run);
+    }
+    run->effort.running_seconds = seconds_now() - start;
+}
+
+static void finish_store(Run *run) {
+    run->slice_length = slice_length(&run->job, &run->store.layout);
+    if (run->store.found == FOUND_UNFINISHED &&
+        read_position(&run->store, &run->job, &run->position))
+        resume(run);
+    else
+        begin(run);
+    run_slices(run);
+    /* Merging the spikes takes time and room, and a failure there should cost no simulation. */
+    if (array_of_kind(&run->store.layout, SPIKES))
+        save_checkpoint(&run->store, &run->position, NULL);
+    write_spikes(&run->store);
+    complete_store(&run->store);
+    clear_bar();
+    release_signals();
+}
+
+void run_command(const Options *options) {
+    double start = seconds_now();
+    Run run = {.job = read_job(options), .warnings = json_object()};
+    if (run.job.ticks < 0)
+        refuse("%s has no \"duration\"; add one, or give --duration", run.job.name);
+    run.store = inspect_store(&run.job);
+    check_csv_path(&run.job, run.store.found);
+    bool was_complete = run.store.found == FOUND_COMPLETE;
+    if (was_complete) {
+        remove_work(&run.store);
+        if (!options->quiet)
+            note("%s is complete already", run.store.path);
+        if (options->csv)
+            adopt_store(&run.store);
+    } else {
+        finish_store(&run);
+    }
+    if (options->csv)
+        write_csv(&run.job, &run.store.layout);
+    run.effort.seconds = seconds_now() - start;
+    if (!was_complete)
+        summarize(&run.job, &run.store.layout, run.effort);
+    json_decref(run.position.spools_before_slice);
+    json_decref(run.warnings);
+    close_store(&run.store);
+    free_job(&run.job);
+}

@@ -1,0 +1,122 @@
+#include "sizing.h"
+
+#include "spikes.h"
+#include "text.h"
+
+#include <math.h>
+
+/* A frame of FRAME_BYTES is cheap to hold and worth a step. One of a wide batch is larger, so that
+ * a chunk can have several samples of each simulation. */
+enum {
+    FRAME_BYTES = 16 << 20,
+    FRAME_SAMPLES = 32,
+    FRAMES_IN_FLIGHT = 2,
+    MOST_CHUNK_SAMPLES = 1024
+};
+enum { FIRST_STEP = 4, MOST_GROWTH = 4 };
+
+static double sample_bytes(const Array *record, const json_t *arrays) {
+    const json_t *shape = json_object_get(json_object_get(arrays, record->source), "shape");
+    return (double)whole_item(shape, 1) * (double)zarr_cell_bytes(&record->zarr) + sizeof(int64_t);
+}
+
+/* What the description counts beyond the samples is a bit for each neuron that may fire. */
+static double spike_bits_bytes(const Layout *layout, const json_t *description) {
+    double bytes = (double)whole_at(json_object_get(description, "memory"), "frame_bytes_per_tick");
+    FOR_EACH (array, layout)
+        if (array->kind == RECORD)
+            bytes -= sample_bytes(array, json_object_get(description, "arrays")) /
+                     (double)whole_at(array->described, "every");
+    return array_of_kind(layout, SPIKES) ? fmax(bytes, 1) : 0;
+}
+
+/* With one sample of every record. */
+static double least_frame_bytes(const Layout *layout, const json_t *description) {
+    double bytes = FRAME_SAMPLES * spike_bits_bytes(layout, description);
+    FOR_EACH (array, layout)
+        if (array->kind == RECORD)
+            bytes += sample_bytes(array, json_object_get(description, "arrays"));
+    return bytes;
+}
+
+static double memory_at(const json_t *description, const char *key) {
+    return (double)whole_at(json_object_get(description, "memory"), key);
+}
+
+/* On the CPU, the state and the frames share one memory. */
+static double state_bytes_on_host(const json_t *description) {
+    return same_text(text_at(description, "device"), "cpu") ? memory_at(description, "device_bytes")
+                                                            : 0;
+}
+
+int64_t slice_length(const Job *job, const Layout *layout) {
+    double count = (double)job->count, fetched = 0;
+    FOR_EACH (array, layout)
+        if (is_fetched(array))
+            fetched = fmax(fetched, zarr_bytes(&array->zarr));
+    double frames = FRAMES_IN_FLIGHT * least_frame_bytes(layout, job->plan);
+    double fit = fmin(count, memory_at(job->plan, "simulations_that_fit"));
+    /* What the simulations share is not cut with them, so this errs towards larger slices. */
+    double state =
+        fmin(state_bytes_on_host(job->plan), memory_at(job->plan, "limit") * count / fit);
+    double room = memory_at(job->plan, "frame_limit") / (state + fmax(frames, fetched));
+    return even_part(job->count, (int64_t)fmin(fit, room * count));
+}
+
+static double frame_budget(double least_frame, double room) {
+    return fmin(fmax(FRAME_BYTES, FRAME_SAMPLES * least_frame), room / (FRAMES_IN_FLIGHT + 1));
+}
+
+void choose_chunks(const Job *job, Layout *layout, int64_t slice) {
+    double share = (double)slice / (double)job->count;
+    double least = fmax(share * least_frame_bytes(layout, job->plan), 1);
+    double samples = frame_budget(least, memory_at(job->plan, "frame_limit")) / least;
+    FOR_EACH (array, layout)
+        zarr_choose_chunks(&array->zarr, (int64_t)fmin(samples / 4, MOST_CHUNK_SAMPLES),
+                           array->labels ? job->count : slice);
+}
+
+Pace start_pace(const Layout *layout, const json_t *description, double step_seconds) {
+    double room = memory_at(description, "frame_limit") - state_bytes_on_host(description);
+    double bits = spike_bits_bytes(layout, description);
+    return (Pace){.layout = layout,
+                  .arrays = json_object_get(description, "arrays"),
+                  .frame_budget = frame_budget(least_frame_bytes(layout, description), room),
+                  .step_seconds = step_seconds,
+                  .spike_bytes_per_tick = bits,
+                  .least_spike_bytes_per_tick = bits,
+                  .ticks = FIRST_STEP};
+}
+
+static double frame_bytes(const Pace *pace, int64_t tick, int64_t ticks) {
+    double samples = 0, spikes = 0;
+    FOR_EACH (array, pace->layout) {
+        if (array->kind != RECORD && array->kind != SPIKES)
+            continue;
+        double count = (double)(samples_before(array->described, tick + ticks) -
+                                samples_before(array->described, tick));
+        if (array->kind == RECORD)
+            samples += count * sample_bytes(array, pace->arrays);
+        else
+            spikes = fmax(spikes, count * pace->spike_bytes_per_tick);
+    }
+    return samples + spikes;
+}
+
+int64_t next_step(const Pace *pace, int64_t tick, int64_t last_tick) {
+    int64_t ticks = min64(pace->ticks, last_tick - tick);
+    while (ticks > 1 && frame_bytes(pace, tick, ticks) > pace->frame_budget)
+        ticks -= divide_up(ticks, 8);
+    return ticks;
+}
+
+bool records_anything(const Pace *pace, int64_t tick, int64_t ticks) {
+    return frame_bytes(pace, tick, ticks) > 0;
+}
+
+void learn_pace(Pace *pace, int64_t ticks, double seconds, int64_t spikes) {
+    double wanted = (double)ticks * fmin(pace->step_seconds / fmax(seconds, 1e-9), MOST_GROWTH);
+    pace->ticks = (int64_t)fmin(ceil(wanted), 0x1p58);
+    pace->spike_bytes_per_tick =
+        pace->least_spike_bytes_per_tick + (double)spikes * SPIKE_BYTES / (double)ticks;
+}

@@ -1,0 +1,263 @@
+#include "store.h"
+
+#include "files.h"
+#include "text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define WORK ".neurobatch"
+#define METADATA "zarr.json"
+
+static json_t *old_attributes(const Store *store) {
+    return json_object_get(store->old, "attributes");
+}
+
+static json_t *old_arrays(const Store *store) {
+    return json_object_get(json_object_get(store->old, "consolidated_metadata"), "metadata");
+}
+
+/* Where the file system has no such locks, the run goes on without one. */
+static void lock_folder(Store *store) {
+    store->lock = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (store->lock < 0 && errno == ENOTDIR)
+        refuse("%s is a file, and a result is a folder; choose another name", store->path);
+    if (store->lock < 0)
+        refuse("cannot open %s: %s", store->path, strerror(errno));
+    if (flock(store->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        refuse("another run is writing %s; wait for it, or choose another name", store->path);
+}
+
+static bool is_empty(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    const struct dirent *entry = readdir(folder);
+    while (entry && (same_text(entry->d_name, ".") || same_text(entry->d_name, "..") ||
+                     same_text(entry->d_name, WORK)))
+        entry = readdir(folder);
+    closedir(folder);
+    return !entry;
+}
+
+static void read_old(Store *store) {
+    char *path = formatted("%s/" METADATA, store->path);
+    store->old = json_load_file(path, 0, NULL);
+    free(path);
+    if (!whole_at(old_attributes(store), "neurobatch_format"))
+        refuse("%s exists and is not a result of neurobatch, so it is left alone; choose another "
+               "name",
+               store->path);
+}
+
+static bool is_unchanged(const Store *store, const char *key) {
+    const json_t *old = json_object_get(old_attributes(store), key);
+    const json_t *now = json_object_get(store->layout.attributes, key);
+    return old == now || json_equal(old, now);
+}
+
+static Finding what_can_be_resumed(const Store *store) {
+    static const char *const differences[][2] = {
+        {"neurobatch_format", "is of another release of neurobatch"},
+        {"digest", "was run with another configuration, other --set values or other files"},
+        {"ticks", "was run with another duration"},
+        {"shard", "was run with another --shard"}};
+    if (!json_object_get(old_attributes(store), "digest"))
+        return FOUND_NOTHING; /* killed while it was being cleared */
+    for (int k = 0; k < COUNT_OF(differences); k++)
+        if (!is_unchanged(store, differences[k][0]))
+            refuse("cannot resume %s: it %s; give the first command again, or replace it with "
+                   "--overwrite",
+                   store->path, differences[k][1]);
+    return json_is_true(json_object_get(old_attributes(store), "complete")) ? FOUND_COMPLETE
+                                                                            : FOUND_UNFINISHED;
+}
+
+static void check_may_replace(const Store *store, const Options *options) {
+    bool is_complete = json_is_true(json_object_get(old_attributes(store), "complete"));
+    if (!options->overwrite && !options->resume)
+        refuse("%s holds %s; %sreplace it with --overwrite, or choose another name", store->path,
+               is_complete ? "a result" : "an unfinished result",
+               is_complete ? "" : "finish it with --resume, ");
+    FOR_EACH (array, &store->layout)
+        if (exists(array->zarr.folder) && !json_object_get(old_arrays(store), array->name))
+            refuse("%s is no part of the old result, and is in the way; move it",
+                   array->zarr.folder);
+}
+
+/* Space may be freed while the run goes on, so only a disk that is too small is refused. */
+static void check_space(const Store *store) {
+    char *parent = folder_of(store->path);
+    struct statvfs disk;
+    bool is_known = !statvfs(store->lock >= 0 ? store->path : parent, &disk) && disk.f_blocks;
+    free(parent);
+    if (!is_known)
+        return;
+    double needed = layout_bytes(&store->layout), block = (double)disk.f_frsize;
+    if (needed > block * (double)disk.f_blocks)
+        refuse("%s would take %s, and its whole disk has %s; record less, or part the batch with "
+               "--shard",
+               store->path, bytes_label(needed).text,
+               bytes_label(block * (double)disk.f_blocks).text);
+    if (!store->old && needed > block * (double)disk.f_bavail)
+        note("warning: %s will take %s, but only %s are free", store->path,
+             bytes_label(needed).text, bytes_label(block * (double)disk.f_bavail).text);
+}
+
+Store inspect_store(const Job *job) {
+    const Options *options = job->options;
+    Store store = {.path = options->output,
+                   .work = formatted("%s/" WORK, options->output),
+                   .layout = lay_out(job),
+                   .lock = -1};
+    FOR_EACH (array, &store.layout) {
+        array->zarr.folder = formatted("%s/%s", store.path, array->name);
+        array->zarr.draft_folder = store.work;
+    }
+    if (exists(store.path))
+        lock_folder(&store);
+    else
+        check_creatable("-o", store.path);
+    if (store.lock >= 0 && !is_empty(store.path)) {
+        read_old(&store);
+        store.found = options->resume ? what_can_be_resumed(&store) : FOUND_NOTHING;
+        check_may_replace(&store, options);
+    }
+    if (store.lock >= 0 && store.found != FOUND_COMPLETE && access(store.path, W_OK))
+        refuse("cannot write into %s: %s", store.path, strerror(errno));
+    if (store.found == FOUND_NOTHING)
+        check_space(&store);
+    return store;
+}
+
+static void write_root(const Store *store, json_t *attributes, json_t *arrays) {
+    json_t *root = json_pack("{si ss sO s{ss sb sO}}", "zarr_format", 3, "node_type", "group",
+                             "attributes", attributes, "consolidated_metadata", "kind", "inline",
+                             "must_understand", false, "metadata", arrays);
+    publish_json(store->work, store->path, METADATA, root);
+    sync_path(store->path, ".");
+    json_decref(root);
+}
+
+static void describe_store(const Store *store) {
+    json_t *arrays = json_object();
+    FOR_EACH (array, &store->layout)
+        json_object_set_new(arrays, array->name, zarr_metadata(&array->zarr));
+    write_root(store, store->layout.attributes, arrays);
+    json_decref(arrays);
+}
+
+static void describe_array(const Store *store, const Array *array) {
+    json_t *metadata = zarr_metadata(&array->zarr);
+    publish_json(store->work, array->zarr.folder, METADATA, metadata);
+    sync_path(array->zarr.folder, ".");
+    json_decref(metadata);
+}
+
+/* The root lists every array that may exist until it is gone. Any other file is the user's. */
+static void clear_old(const Store *store) {
+    json_t *blank = json_pack("{si sb}", "neurobatch_format", STORE_FORMAT, "complete", false);
+    json_t *arrays = old_arrays(store) ? json_incref(old_arrays(store)) : json_object();
+    write_root(store, blank, arrays);
+    const char *name = NULL;
+    json_t *metadata = NULL;
+    json_object_foreach (arrays, name, metadata)
+        if (*name && *name != '.' && !strchr(name, '/') && !same_text(name, METADATA))
+            remove_tree(store->path, name);
+    json_decref(arrays);
+    json_decref(blank);
+}
+
+void create_store(Store *store, const Job *job) {
+    if (store->lock < 0) {
+        make_folder(store->path);
+        lock_folder(store);
+    }
+    offer_resume(store->path);
+    remove_work(store);
+    make_folder(store->work);
+    if (store->old)
+        clear_old(store);
+    describe_store(store);
+    FOR_EACH (array, &store->layout) {
+        make_folder(array->zarr.folder);
+        describe_array(store, array);
+    }
+    sync_path(store->path, ".");
+    write_coordinates(&store->layout, job);
+}
+
+static bool holds_spikes(const Array *array) {
+    return array->kind == SPIKES || (array->kind == TIMES && !array->described);
+}
+
+void adopt_store(Store *store) {
+    FOR_EACH (array, &store->layout) {
+        bool is_ours =
+            zarr_adopt_chunks(&array->zarr, json_object_get(old_arrays(store), array->name));
+        bool is_needed = store->found == FOUND_COMPLETE ? is_tabled(array) : !holds_spikes(array);
+        if (is_needed && !is_ours)
+            refuse("cannot use %s: another program has written or changed it; replace the result "
+                   "with --overwrite",
+                   array->zarr.folder);
+    }
+}
+
+void continue_store(Store *store) {
+    static const char *const keys[] = {"device_name", "version"};
+    json_t *attributes = store->layout.attributes, *old = old_attributes(store);
+    json_t *earlier = json_object_get(old, "earlier_runs"), *run = json_object();
+    earlier = json_is_array(earlier) ? json_copy(earlier) : json_array();
+    bool differs = false;
+    for (int k = 0; k < COUNT_OF(keys); k++) {
+        json_object_set(run, keys[k], json_object_get(old, keys[k]));
+        differs |= !is_unchanged(store, keys[k]);
+    }
+    if (differs)
+        json_array_append(earlier, run);
+    if (json_array_size(earlier))
+        json_object_set(attributes, "earlier_runs", earlier);
+    offer_resume(store->path);
+    if (differs) {
+        note("warning: %s was begun on another device or by another version, so its last bits may "
+             "differ from an unbroken run's",
+             store->path);
+        describe_store(store);
+    }
+    json_decref(earlier);
+    json_decref(run);
+}
+
+void sync_store(Store *store) {
+    FOR_EACH (array, &store->layout)
+        zarr_sync(&array->zarr);
+}
+
+void complete_store(Store *store) {
+    FOR_EACH (array, &store->layout)
+        if (holds_spikes(array))
+            describe_array(store, array);
+    sync_store(store);
+    json_object_set_new(store->layout.attributes, "complete", json_true());
+    describe_store(store);
+    offer_resume(NULL);
+    remove_work(store);
+}
+
+void remove_work(const Store *store) {
+    remove_tree(store->path, WORK);
+}
+
+void close_store(Store *store) {
+    free_layout(&store->layout);
+    json_decref(store->old);
+    free(store->work);
+    if (store->lock >= 0)
+        close(store->lock);
+}

@@ -1,0 +1,36 @@
+/* The folder of a result: whose it is, and its changes of state. A kill at any moment leaves a
+ * folder that --resume and --overwrite know, and that is never marked complete unless it is. */
+#ifndef CLI_STORE_H
+#define CLI_STORE_H
+
+#include "layout.h"
+
+typedef enum Finding { FOUND_NOTHING, FOUND_UNFINISHED, FOUND_COMPLETE } Finding;
+
+typedef struct Store {
+    const char *path;
+    char *work; /* the folder in it for drafts, spikes and the checkpoint */
+    Layout layout;
+    Finding found; /* that --resume can use */
+    json_t *old;   /* the metadata of the result that was there */
+    int lock;
+} Store;
+
+/* Changes nothing, and refuses a path that the job may not write or resume. */
+Store inspect_store(const Job *job);
+
+/* Makes an unfinished store with its coordinates, in place of any old one. */
+void create_store(Store *store, const Job *job);
+
+/* Takes the chunks of the store that was found. */
+void adopt_store(Store *store);
+
+/* Notes in the attributes, and warns, if the run goes on with another device or version. */
+void continue_store(Store *store);
+
+void sync_store(Store *store);
+void complete_store(Store *store);
+void remove_work(const Store *store);
+void close_store(Store *store);
+
+#endif

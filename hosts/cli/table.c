@@ -1,0 +1,44 @@
+#include "table.h"
+
+#include "text.h"
+
+#include <stdlib.h>
+
+enum { BLOCK_VALUES = 1 << 18 };
+
+Table open_table(const Layout *layout) {
+    Table table = {.layout = layout,
+                   .blocks = (double **)allocate(layout->count, sizeof(double *)),
+                   .row = -1,
+                   .rows = array_of_kind(layout, STATUS)->zarr.shape[0]};
+    int64_t width = 0;
+    FOR_EACH (array, layout)
+        width += is_tabled(array) ? zarr_cell_items(&array->zarr) : 0;
+    table.block_rows = even_part(table.rows, BLOCK_VALUES / max64(width, 1));
+    FOR_EACH (array, layout)
+        if (is_tabled(array))
+            table.blocks[array - layout->arrays] =
+                allocate(table.block_rows * zarr_cell_items(&array->zarr), sizeof(double));
+    return table;
+}
+
+bool next_row(Table *table) {
+    if (++table->row >= table->rows)
+        return false;
+    for (int k = 0; table->row % table->block_rows == 0 && k < table->layout->count; k++)
+        if (table->blocks[k])
+            zarr_read_rows(&table->layout->arrays[k].zarr, table->row,
+                           min64(table->block_rows, table->rows - table->row), table->blocks[k]);
+    return true;
+}
+
+const double *values_in_row(const Table *table, const Array *array) {
+    return table->blocks[array - table->layout->arrays] +
+           table->row % table->block_rows * zarr_cell_items(&array->zarr);
+}
+
+void close_table(Table *table) {
+    for (int k = 0; k < table->layout->count; k++)
+        free(table->blocks[k]);
+    free((void *)table->blocks);
+}
