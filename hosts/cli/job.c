@@ -86,10 +86,7 @@ static json_t *take_shard(Job *job) {
                job->name, count_label(job->count, "simulation").text);
     job->skipped = shard_start(job->count, shard, shards);
     job->count = shard_start(job->count, shard + 1, shards) - job->skipped;
-    char *text = config_of_range(job, (Range){0, job->count});
-    json_t *plan = plan_of(job, text);
-    free(text);
-    return plan;
+    return plan_range(job, (Range){0, job->count});
 }
 
 Job read_job(const Options *options) {
@@ -146,4 +143,11 @@ char *config_of_range(const Job *job, Range range) {
     char *text = exact_json(config, JSON_COMPACT);
     json_decref(config);
     return text;
+}
+
+json_t *plan_range(const Job *job, Range range) {
+    char *text = config_of_range(job, range);
+    json_t *plan = plan_of(job, text);
+    free(text);
+    return plan;
 }

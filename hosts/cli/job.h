@@ -30,7 +30,8 @@ void free_job(Job *job);
 /* The number in the whole batch. */
 int64_t simulation_at(const Job *job, int64_t position);
 
-/* The configuration that holds just this range. The caller frees it. */
+/* The configuration that holds just this range, and its description. Both are the caller's. */
 char *config_of_range(const Job *job, Range range);
+json_t *plan_range(const Job *job, Range range);
 
 #endif

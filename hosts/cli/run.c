@@ -68,7 +68,7 @@ static void resume(Run *run) {
 /* The old result goes only once the library has compiled and allocated the new one. */
 static void begin(Run *run) {
     open_next_slice(run);
-    choose_chunks(&run->job, &run->store.layout, run->slice_length);
+    choose_chunks(&run->store.layout, run->slice.description);
     catch_signals();
     remove_old_csv(&run->job);
     create_store(&run->store, &run->job);

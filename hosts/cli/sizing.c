@@ -7,17 +7,13 @@
 
 /* A frame of FRAME_BYTES is cheap to hold and worth a step. One of a wide batch is larger, so that
  * a chunk can have several samples of each simulation. */
-enum {
-    FRAME_BYTES = 16 << 20,
-    FRAME_SAMPLES = 32,
-    FRAMES_IN_FLIGHT = 2,
-    MOST_CHUNK_SAMPLES = 1024
-};
+enum { FRAME_BYTES = 16 << 20, FRAME_SAMPLES = 32, FRAMES_IN_FLIGHT = 2 };
+enum { FEWEST_CHUNK_SAMPLES = 4, MOST_CHUNK_SAMPLES = 1024 };
 enum { FIRST_STEP = 4, MOST_GROWTH = 4 };
 
 static double sample_bytes(const Array *record, const json_t *arrays) {
     const json_t *shape = json_object_get(json_object_get(arrays, record->source), "shape");
-    return (double)whole_item(shape, 1) * (double)zarr_cell_bytes(&record->zarr) + sizeof(int64_t);
+    return (double)whole_item(shape, 1) * (double)zarr_cell_bytes(&record->zarr);
 }
 
 /* What the description counts beyond the samples is a bit for each neuron that may fire. */
@@ -43,45 +39,53 @@ static double memory_at(const json_t *description, const char *key) {
     return (double)whole_at(json_object_get(description, "memory"), key);
 }
 
-/* On the CPU, the state and the frames share one memory. */
-static double state_bytes_on_host(const json_t *description) {
-    return same_text(text_at(description, "device"), "cpu") ? memory_at(description, "device_bytes")
-                                                            : 0;
+/* The host memory for frames and results. On the CPU they share it with the state. */
+static double host_room(const json_t *description) {
+    if (same_text(text_at(description, "device"), "cpu"))
+        return memory_at(description, "limit") - memory_at(description, "device_bytes");
+    return memory_at(description, "frame_limit");
+}
+
+static double host_need(const Layout *layout, const json_t *description) {
+    double bytes = FRAMES_IN_FLIGHT * least_frame_bytes(layout, description);
+    FOR_EACH (array, layout)
+        if (is_fetched(array))
+            bytes = fmax(bytes, (double)whole_at(description, "simulations") *
+                                    (double)zarr_cell_bytes(&array->zarr));
+    return bytes;
 }
 
 int64_t slice_length(const Job *job, const Layout *layout) {
-    double count = (double)job->count, fetched = 0;
-    FOR_EACH (array, layout)
-        if (is_fetched(array))
-            fetched = fmax(fetched, zarr_bytes(&array->zarr));
-    double frames = FRAMES_IN_FLIGHT * least_frame_bytes(layout, job->plan);
-    double fit = fmin(count, memory_at(job->plan, "simulations_that_fit"));
-    /* What the simulations share is not cut with them, so this errs towards larger slices. */
-    double state =
-        fmin(state_bytes_on_host(job->plan), memory_at(job->plan, "limit") * count / fit);
-    double room = memory_at(job->plan, "frame_limit") / (state + fmax(frames, fetched));
-    return even_part(job->count, (int64_t)fmin(fit, room * count));
+    int64_t length = even_part(job->count, (int64_t)memory_at(job->plan, "simulations_that_fit"));
+    for (; length > 1; length = even_part(job->count, length * 3 / 4)) {
+        json_t *plan = length < job->count ? plan_range(job, (Range){0, length}) : NULL;
+        bool fits =
+            host_need(layout, plan ? plan : job->plan) <= host_room(plan ? plan : job->plan);
+        json_decref(plan);
+        if (fits)
+            break;
+    }
+    return length;
 }
 
-static double frame_budget(double least_frame, double room) {
-    return fmin(fmax(FRAME_BYTES, FRAME_SAMPLES * least_frame), room / (FRAMES_IN_FLIGHT + 1));
+static double frame_budget(const Layout *layout, const json_t *description) {
+    double wanted = fmax(FRAME_BYTES, FRAME_SAMPLES * least_frame_bytes(layout, description));
+    return fmin(wanted, host_room(description) / FRAMES_IN_FLIGHT);
 }
 
-void choose_chunks(const Job *job, Layout *layout, int64_t slice) {
-    double share = (double)slice / (double)job->count;
-    double least = fmax(share * least_frame_bytes(layout, job->plan), 1);
-    double samples = frame_budget(least, memory_at(job->plan, "frame_limit")) / least;
+void choose_chunks(Layout *layout, const json_t *description) {
+    double least = fmax(least_frame_bytes(layout, description), 1);
+    double samples = fmin(frame_budget(layout, description) / least / 4, MOST_CHUNK_SAMPLES);
     FOR_EACH (array, layout)
-        zarr_choose_chunks(&array->zarr, (int64_t)fmin(samples / 4, MOST_CHUNK_SAMPLES),
-                           array->labels ? job->count : slice);
+        zarr_choose_chunks(&array->zarr, (int64_t)fmax(samples, FEWEST_CHUNK_SAMPLES),
+                           array->labels ? INT64_MAX : whole_at(description, "simulations"));
 }
 
 Pace start_pace(const Layout *layout, const json_t *description, double step_seconds) {
-    double room = memory_at(description, "frame_limit") - state_bytes_on_host(description);
     double bits = spike_bits_bytes(layout, description);
     return (Pace){.layout = layout,
                   .arrays = json_object_get(description, "arrays"),
-                  .frame_budget = frame_budget(least_frame_bytes(layout, description), room),
+                  .frame_budget = frame_budget(layout, description),
                   .step_seconds = step_seconds,
                   .spike_bytes_per_tick = bits,
                   .least_spike_bytes_per_tick = bits,
@@ -96,7 +100,7 @@ static double frame_bytes(const Pace *pace, int64_t tick, int64_t ticks) {
         double count = (double)(samples_before(array->described, tick + ticks) -
                                 samples_before(array->described, tick));
         if (array->kind == RECORD)
-            samples += count * sample_bytes(array, pace->arrays);
+            samples += count * (sample_bytes(array, pace->arrays) + sizeof(int64_t));
         else
             spikes = fmax(spikes, count * pace->spike_bytes_per_tick);
     }

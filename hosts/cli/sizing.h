@@ -7,8 +7,8 @@
 /* The length of equal slices that fit in memory together with their frames and results. */
 int64_t slice_length(const Job *job, const Layout *layout);
 
-/* Chooses chunks that the frames of such slices cover well. */
-void choose_chunks(const Job *job, Layout *layout, int64_t slice);
+/* Chooses chunks that the frames of a slice so described cover well. */
+void choose_chunks(Layout *layout, const json_t *description);
 
 /* Keeps a step short enough for the progress bar and for signals, and its frame small. */
 typedef struct Pace {

@@ -182,7 +182,7 @@ static void print_effort(const Summary *s, const Job *job, Effort effort) {
     fputs("\ndevice  ", stream);
     print_device(stream, job->plan);
     if (text_at(job->plan, "device_note"))
-        fprintf(stream, "\n        %s", text_at(job->plan, "device_note"));
+        fprintf(stream, "\nno GPU  %s", text_at(job->plan, "device_note"));
     double speed = effort.ticks * (double)whole_at(job->plan, "neurons") / effort.running_seconds;
     fprintf(stream, "\nspeed   %.3g neuron ticks/s for %s; %s in all\n", speed,
             time_label(effort.running_seconds).text, time_label(effort.seconds).text);
