@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ._errors import FileError, InvalidError
-from ._library import library_path
+from ._library import library_path, point_at_nvidia_wheels
 
 ABI = 1
 MAX_DIMS = 6
@@ -57,6 +57,7 @@ _SIGNATURES: dict[str, list[Any]] = {
 def library() -> ctypes.CDLL:
     """The plugin, loaded on first use. Its calls release the interpreter's lock."""
     path = library_path()
+    point_at_nvidia_wheels()
     try:
         plugin = ctypes.CDLL(str(path))
         for name, (result, *arguments) in _SIGNATURES.items():

@@ -1,5 +1,6 @@
-"""Where the shared libraries are."""
+"""Where the libraries and the command line are."""
 
+import importlib.util
 import os
 from pathlib import Path
 
@@ -39,3 +40,21 @@ def beside_plugin(name: str) -> Path:
     if not path.is_file():
         raise FileError(f"found no {name} beside {library_path()}; build or install neurobatch anew")
     return path
+
+
+def command_path() -> Path:
+    """The command line of the same build: bin/ is beside lib/, and a build folder is above .libs/."""
+    root = library_path().parent.parent
+    for path in (root / "bin/neurobatch", root / "neurobatch"):
+        if path.is_file():
+            return path
+    raise FileError(f"found no command 'neurobatch' in {root} or its bin/; build or install neurobatch anew")
+
+
+def point_at_nvidia_wheels() -> None:
+    """The plugin looks beside this package by itself, but Python's path may have them elsewhere."""
+    spec = importlib.util.find_spec("nvidia")
+    folders = list(spec.submodule_search_locations or []) if spec else []
+    beside = (library_path().parent / "../../nvidia").resolve()
+    if any(Path(folder).resolve() != beside for folder in folders):
+        os.environ.setdefault("NEUROBATCH_CUDA_PATH", ":".join(folders))

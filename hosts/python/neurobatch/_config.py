@@ -1,0 +1,204 @@
+"""A configuration on its way to the plugin: a file or a dict, with arrays in it."""
+
+import contextlib
+import json
+import math
+import numbers
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._errors import FileError, InvalidError
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+Document = dict[str, Any]
+
+LARGE = 256  # numbers; a larger array travels as a .npy file where the configuration takes one
+
+# Places, as JSON pointers.
+_GROUP = "/(populations|projections|models)/[^/]+"
+_VALUE = f"(/parameters/[^/]+|{_GROUP}/((parameters|state)/[^/]+|delay))(/value)?"
+_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+|/only)"
+_INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
+_PATH = f"({_LIST_OR_FILE}|{_INPUT}|{_AXIS})/file"
+
+
+def _is_array(value: object) -> bool:
+    return hasattr(value, "__array__") and not isinstance(value, np.generic)
+
+
+def _numbers(value: Any, place: str) -> np.ndarray:
+    if np.ma.is_masked(value):
+        raise InvalidError(f"{place}: the array has masked entries; fill them")
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as cause:
+        raise InvalidError(f"{place}: cannot read this as a NumPy array: {cause}") from None
+    if array.dtype.kind not in "biuf":
+        raise InvalidError(f"{place}: the array holds {array.dtype}, where real numbers are needed")
+    if not np.isfinite(array).all():
+        index = [int(k) for k in np.argwhere(~np.isfinite(array))[0]]
+        raise InvalidError(f"{place}: the array has {array[tuple(index)]} at {index}; numbers must be finite")
+    return array.astype(np.uint8) if array.dtype.kind == "b" else array
+
+
+def _table_as_set(axis: Mapping[str, Any], place: str) -> Mapping[str, Any]:
+    """An axis's table in memory (a dict, a DataFrame or a structured array) is lists taken in step."""
+    table: Any = axis.get("file")
+    if not (_is_array(table) or isinstance(table, Mapping)):
+        return axis
+    names = list(table if hasattr(table, "items") else np.asarray(table).dtype.names or [])
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InvalidError(f"{place}/file: the table's columns need names; give a dict from targets to arrays")
+    targets = dict(axis.get("set", {}))
+    for name in names:
+        if name in targets:
+            raise InvalidError(f"{place}/file: '{name}' is set twice; drop one of them")
+        targets[name] = table[name]
+    return {key: value for key, value in axis.items() if key != "file"} | {"set": targets}
+
+
+@dataclass
+class _Encoder:
+    """Makes plain JSON of a document, and sets its large arrays aside under file names."""
+
+    allow_files: bool
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def encode(self, value: Any, place: str) -> Any:
+        if value is None or isinstance(value, str | bool | int):
+            return value
+        if isinstance(value, numbers.Integral | np.bool_):
+            return int(value)
+        if isinstance(value, numbers.Real):
+            if not math.isfinite(value):
+                raise InvalidError(f"{place}: {value} is not allowed; numbers must be finite")
+            return float(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, Mapping):
+            return self._object(value, place)
+        if _is_array(value):
+            return self._array(value, place)
+        if isinstance(value, list | tuple | range):
+            return [self.encode(item, f"{place}/{k}") for k, item in enumerate(value)]
+        raise InvalidError(f"{place}: a {type(value).__name__} cannot stand in a configuration")
+
+    def _object(self, members: Mapping[str, Any], place: str) -> Document:
+        if re.fullmatch(_AXIS, place):
+            members = _table_as_set(members, place)
+        if re.fullmatch(_INPUT, place) and "file" not in members and self._is_large(members.get("values")):
+            members = {"file" if key == "values" else key: value for key, value in members.items()}
+        return {key: self.encode(value, f"{place}/{key}") for key, value in members.items()}
+
+    def _array(self, value: Any, place: str) -> Any:
+        if re.fullmatch(_INPUT, place):
+            return self._object({"values": value}, place)
+        if re.fullmatch(_PATH, place):
+            return self._set_aside(value, place)
+        if re.fullmatch(_LIST_OR_FILE, place) and self._is_large(value):
+            return {"file": self._set_aside(value, place)}
+        is_text = isinstance(value, np.ndarray) and value.dtype.kind == "U"
+        return (value if is_text else _numbers(value, place)).tolist()
+
+    def _is_large(self, value: Any) -> bool:
+        return self.allow_files and _is_array(value) and math.prod(np.shape(value)) > LARGE
+
+    def _set_aside(self, value: Any, place: str) -> str:
+        name = f"array-{len(self.arrays)}.npy"
+        self.arrays[name] = _numbers(value, place)
+        return name
+
+
+@dataclass(frozen=True)
+class Config:
+    """JSON text, and the arrays that it names as files. It can be sent to another process."""
+
+    text: bytes
+    base_dir: Path
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    path: Path | None = None  # of a file that has this text and lies in base_dir
+
+    @classmethod
+    def read(cls, source: Source, options: Mapping[str, Any]) -> "Config":
+        """A file's text is left as it is, so that the plugin's messages give its lines."""
+        base_dir = options.get("base_dir")
+        if isinstance(source, Mapping):
+            encoder = _Encoder(options.get("allow_files") is not False)
+            text = json.dumps(encoder.encode(source, ""))
+            return cls(text.encode(), Path(base_dir or "").absolute(), encoder.arrays)
+        if not isinstance(source, str | os.PathLike):
+            raise TypeError(f"a configuration is a path or a dict, not a {type(source).__name__}")
+        path = Path(source).absolute()
+        if base_dir is None:
+            return cls(_read_text(path), path.parent, path=path)
+        return cls(_read_text(path), Path(base_dir).absolute())
+
+    @property
+    def document(self) -> Document:
+        """Only for text that the plugin has accepted."""
+        return dict(json.loads(self.text.decode("utf-8-sig")))
+
+    def replace(self, **keys: Any) -> "Config":
+        """With other top-level keys; None removes one."""
+        encoder = _Encoder(allow_files=True, arrays=dict(self.arrays))
+        document = self.document | encoder.encode(keys, "")
+        text = json.dumps({key: value for key, value in document.items() if value is not None})
+        return Config(text.encode(), self.base_dir, encoder.arrays)
+
+    @contextlib.contextmanager
+    def staged(self) -> Iterator[bytes]:
+        """The text for a plugin that has this base_dir. Its arrays are files while the block lasts."""
+        if not self.arrays:
+            yield self.text
+            return
+        with self._folder() as folder:
+            paths = {name: str(folder / name) for name in self.arrays}
+            yield self._with_paths(lambda path: paths.get(path, path))
+
+    @contextlib.contextmanager
+    def as_file(self) -> Iterator[Path]:
+        """A file for the command line, which lasts as long as the block."""
+        if self.path:
+            yield self.path
+            return
+        with self._folder() as folder:
+            text = self._with_paths(lambda path: path if path in self.arrays else str(self.base_dir / path))
+            (folder / "config.json").write_bytes(text)
+            yield folder / "config.json"
+
+    @contextlib.contextmanager
+    def _folder(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="neurobatch-") as folder:
+            try:
+                for name, array in self.arrays.items():
+                    np.save(Path(folder, name), array)
+            except OSError as cause:
+                raise FileError(f"cannot write an array to {folder}: {cause}; make room or set TMPDIR") from None
+            yield Path(folder)
+
+    def _with_paths(self, locate: Callable[[str], str]) -> bytes:
+        def visit(value: Any, place: str) -> Any:
+            if isinstance(value, dict):
+                return {key: visit(member, f"{place}/{key}") for key, member in value.items()}
+            if isinstance(value, list) and place == "/batch":
+                return [visit(axis, f"{place}/{k}") for k, axis in enumerate(value)]
+            return locate(value) if isinstance(value, str) and re.fullmatch(_PATH, place) else value
+
+        return json.dumps(visit(self.document, "")).encode()
+
+
+def _read_text(path: Path) -> bytes:
+    try:
+        text = path.read_bytes()
+    except OSError as cause:
+        raise FileError(f"cannot open {path}: {cause.strerror}") from None
+    if b"\0" in text:  # it would end the C string early
+        raise InvalidError(f"{path} has NUL bytes, as UTF-16 does; save it as UTF-8")
+    return text
