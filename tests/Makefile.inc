@@ -17,6 +17,7 @@ UNIT_TESTS += tests/unit/test_transfer
 # listed in tests/run-tests.in.
 DEVICE_TESTS =
 DEVICE_TESTS += tests/test_cases
+DEVICE_TESTS += tests/test_random_networks
 
 SCRIPT_TESTS = tests/test_exports.sh
 TEST_TOOLS = tests/tools/probe tests/tools/read_data tests/tools/validate
@@ -33,11 +34,13 @@ check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = tests/support/main.c
 tests_support_libsupport_la_SOURCES += tests/support/backend.c tests/support/backend.h
 tests_support_libsupport_la_SOURCES += tests/support/host.c tests/support/host.h
+tests_support_libsupport_la_SOURCES += tests/support/networks.c tests/support/networks.h
 tests_support_libsupport_la_SOURCES += tests/support/test.c tests/support/test.h
 tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DSOURCE_FOLDER='"$(abs_srcdir)"' -DBUILD_FOLDER='"$(abs_builddir)"'
 
 include tests/standin/Makefile.inc
+include tests/teams/Makefile.inc
 
 # $(call write_runner,FILE,PATH FROM THERE TO THE SOURCE TREE)
 write_runner = sed -e 's|[@]SOURCE@|$2|' -e 's|[@]UNIT_TESTS@|$(UNIT_TESTS)|' \

@@ -1,0 +1,22 @@
+/* Random networks for property tests. All are stable and spike often. */
+#ifndef NB_TESTS_SUPPORT_NETWORKS_H
+#define NB_TESTS_SUPPORT_NETWORKS_H
+
+#include "tests/support/test.h"
+
+enum { NETWORK_SIMULATIONS = 21 };
+
+/* The seed alone decides the dynamics. */
+typedef struct Variant {
+    int seed;
+    bool is_float64, is_plain; /* plain: without the optimizer */
+    bool has_few_outputs;
+    const char *selection; /* such as "'slice': [3, 9]", or NULL */
+} Variant;
+
+const char *random_network(Variant variant);
+
+/* A number below `count`, from a stream that starts at any value. */
+int pick(uint64_t *stream, int count);
+
+#endif
