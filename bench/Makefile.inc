@@ -5,7 +5,9 @@ bench_bench_LDADD = $(JANSSON_LIBS)
 
 BENCH_FILES = bench/README.md bench/handwritten.cu bench/report.py bench/series.csv
 BENCH_FILES += bench/ridge.py
-BENCH_FILES += bench/peer_jax.py bench/peer_torch.py bench/timing.py
+BENCH_FILES += bench/peer_brian2.py bench/peer_jax.py bench/peer_torch.py bench/peers.py
+BENCH_FILES += bench/brian2_models.py bench/jax_cells.py bench/jax_networks.py bench/timing.py
+BENCH_FILES += bench/adex.json bench/columns.json bench/interneurons.json
 BENCH_FILES += bench/ctrnn.json bench/cycle.json bench/hh.json bench/izhikevich.json
 BENCH_FILES += bench/pyloric.json bench/sparse.json bench/stream.json
 EXTRA_DIST += $(BENCH_FILES)
@@ -23,9 +25,6 @@ bench/handwritten: bench/handwritten.cu
 endif
 
 bench: all $(YARDSTICK)
-	@python3 $(srcdir)/bench/report.py --programs bench $(BENCHFLAGS)
-	@test -n "$(BENCHFLAGS)" || if python3 -c 'import numpy' 2>/dev/null; \
-	then python3 -B $(srcdir)/bench/ridge.py .libs/libneurobatch.so; \
-	else echo "ridge: python3 lacks NumPy"; fi
+	@"$${PYTHON:-python3}" -B $(srcdir)/bench/report.py --programs bench $(BENCHFLAGS)
 
 .PHONY: bench

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Runs the benchmark beside its yardsticks and prints a table with the ratios."""
+"""Runs the benchmark beside its yardsticks and prints tables with the ratios. Progress goes to standard error."""
 
 import argparse
+import functools
 import importlib.util
 import json
 import os
@@ -11,136 +12,226 @@ import sys
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).resolve().parent
-WORKLOADS = ["hh", "pyloric", "izhikevich", "ctrnn", "sparse", "stream", "overlap", "cycle", "configure"]
-CPU_SCALE = 1 / 256
+from peers import HERE, cores, full_size
+
+# The speed workloads, and their simulations for each core of a CPU.
+WORKLOADS = {
+    "hh": 4096,
+    "pyloric": 128,
+    "izhikevich": 64,
+    "ctrnn": 128,
+    "sparse": 16,
+    "adex": 32,
+    "interneurons": 64,
+    "columns": 32,
+}
+PEERS = {"jax": ["cpu", "cuda"], "brian2": ["cpu"]}
+CPU_SHARE = 1 / 256  # of the batches of stream, overlap and configure
 SPEED = "giga_neuron_ticks_per_second"
-SPEED_LINE = re.compile(r"\w+ (\w+) .* ([\d.]+) (?:G neuron-ticks|GB)/s")
+UNIT = "10^9 neuron-ticks a second"
+SPEED_LINE = re.compile(r"\w+ (\w+) .* ([\d.]+) (?:G neuron-ticks|GB)/s(?: +check (\S+))?")
 
 Figures = dict[str, Any]
-Speeds = dict[str, float]
+Column = dict[str, tuple[float, str]]  # workload: its best speed, and that run's check
 
 
-class Runner:
-    """Echoes the programs' lines as they come, and remembers whether one failed."""
-
-    def __init__(self) -> None:
-        self.failed = False
-
-    def lines(self, command: list[Any], **variables: str) -> list[str]:
-        lines = []
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | variables) as process:
-            for line in process.stdout or []:
-                print(line, end="", file=sys.stderr, flush=True)
-                lines.append(line.strip())
-        self.failed |= process.returncode != 0
-        return lines
+def print_table(title: str, rows: list[list[Any]]) -> None:
+    cells = [[f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+    print(title, "", *lines, "", sep="\n", flush=True)
 
 
-def best_speeds(lines: list[str]) -> Speeds:
-    speeds: Speeds = {}
+def best_speeds(lines: list[str]) -> Column:
+    column: Column = {}
     for match in filter(None, map(SPEED_LINE.match, lines)):
-        speeds[match[1]] = max(speeds.get(match[1], 0), float(match[2]))
-    return speeds
+        column[match[1]] = max(column.get(match[1], (0, "")), (float(match[2]), match[3] or ""))
+    return column
 
 
-def has_gpu(bench: Path) -> bool:
-    command = [str(bench), "--device", "cuda", "--simulations", "1", "--repeats", "1", "cycle"]
-    return subprocess.run(command, capture_output=True).returncode != 2
-
-
-def run_peers(runner: Runner, workloads: list[str], scale: float, gpu: bool) -> tuple[dict[str, Speeds], list[str]]:
-    """Each peer_MODULE.py whose module is installed: its speeds, and the lines that hold none."""
-    columns, others = {}, []
-    for script in sorted(HERE.glob("peer_*.py")):
-        module = script.stem.removeprefix("peer_")
-        if not importlib.util.find_spec(module):
-            others.append(f"{module} is not installed")
-            continue
-        hidden = {} if gpu else {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
-        lines = runner.lines([sys.executable, "-B", script, f"--scale={scale}", *workloads], **hidden)
-        columns[module] = best_speeds(lines)
-        others += [line for line in lines if not SPEED_LINE.match(line)]
-    return columns, others
-
-
-def beside(ours: float, theirs: float | None) -> str:
-    return f"{theirs:.4g} ({ours / theirs:.2f}x)" if theirs else ""
+def beside(ours: float, theirs: float) -> str:
+    return f"{theirs:.4g} ({ours / theirs:.2f}x)"
 
 
 def check_text(figures: Figures) -> str:
-    verdict = {True: "right", False: "WRONG", None: "unverified"}[figures.get("right")]
-    return f"{figures['check']} {verdict}"
+    return f"{figures['check']}" + {True: " right", False: " WRONG", None: ""}[figures.get("right")]
 
 
-def print_speeds(results: list[Figures], columns: dict[str, Speeds]) -> None:
-    rows = [["workload", "simulations", "check", "ms", "of it nb_get", "neurobatch", *columns]]
-    for figures in results:
-        name, speed = figures["workload"], figures[SPEED]
-        times = [f"{1e3 * figures[key]:.2f}" for key in ("seconds", "get_seconds")]
-        peers = [beside(speed, column.get(name)) for column in columns.values()]
-        rows.append([name, str(figures["simulations"]), check_text(figures), *times, f"{speed:.4g}", *peers])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    print(f"{results[0]['device_name']}, in 10^9 neuron-ticks a second (in brackets: ours over theirs)\n")
-    for row in rows:
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
-    print()
+class Report:
+    """Each of PARTS is a method that measures and prints."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments, self.failed = arguments, False
+        self.programs: Path = arguments.programs.resolve()
+        self.device: str = self.find_device() if arguments.device == "auto" else arguments.device
+        sizes = {name: full_size(name) if self.device == "cuda" else WORKLOADS[name] * cores() for name in WORKLOADS}
+        self.sizes = {name: max(1, round(sizes[name] * arguments.scale)) for name in arguments.workloads or WORKLOADS}
+        self.words = [f"{name}={size}" for name, size in self.sizes.items()]
+
+    def find_device(self) -> str:
+        command = [str(self.programs / "bench"), "--device=cuda", "--repeats=1", "cycle=1"]
+        return "cpu" if subprocess.run(command, capture_output=True).returncode == 2 else "cuda"
+
+    def lines(self, command: list[Any], tolerated: int = 0) -> list[str]:
+        lines = []
+        variables = os.environ | ({"CUDA_VISIBLE_DEVICES": ""} if self.device == "cpu" else {})
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as process:
+            for line in process.stdout or []:
+                print(line, end="", file=sys.stderr, flush=True)
+                lines.append(line.strip())
+        self.failed |= process.returncode not in (0, tolerated)
+        return lines
+
+    def measure(self, *words: str, tolerated: int = 0) -> list[Figures]:
+        command = [self.programs / "bench", f"--device={self.device}", f"--repeats={self.arguments.repeats}", *words]
+        return [json.loads(line) for line in self.lines(command, tolerated)]
+
+    def measure_share(self, name: str) -> list[Figures]:
+        return self.measure(f"--scale={self.arguments.scale * (1 if self.device == 'cuda' else CPU_SHARE)}", name)
+
+    @functools.cached_property
+    def by_hand(self) -> Column:
+        """These kernels have the full sizes built in."""
+        program = self.programs / "handwritten"
+        runs = self.device == "cuda" and self.arguments.scale == 1 and program.exists()
+        return best_speeds(self.lines([program])) if runs else {}
+
+    def peer_column(self, peer: str) -> Column:
+        if self.device not in PEERS[peer]:
+            return {}
+        if not importlib.util.find_spec(peer):
+            print(f"{peer} is not installed for {sys.executable}, so it has no column.\n")
+            return {}
+        flags = [f"--device={self.device}", *["--quick"] * self.arguments.quick]
+        return best_speeds(self.lines([sys.executable, "-B", HERE / f"peer_{peer}.py", *flags, *self.words]))
+
+    def speed(self) -> None:
+        results = self.measure(*self.words)
+        if not results:
+            return
+        algebra = {name.removesuffix("_algebra"): cell for name, cell in self.by_hand.items() if "_algebra" in name}
+        columns = {"hand-written": self.by_hand, "with algebra": algebra}
+        columns |= {peer: self.peer_column(peer) for peer in self.arguments.peers}
+        columns = {title: column for title, column in columns.items() if column}
+        speeds = [["workload", "simulations", "ms", "of it nb_get", "neurobatch", *columns]]
+        checks = [["workload", "neurobatch", *columns]]
+        for figures in results:
+            name, ours = figures["workload"], figures[SPEED]
+            times = [1e3 * figures[key] for key in ("seconds", "get_seconds")]
+            cells = [column.get(name) for column in columns.values()]
+            speeds.append(
+                [name, figures["simulations"], *times, ours, *(beside(ours, c[0]) if c else "" for c in cells)]
+            )
+            checks.append([name, check_text(figures), *(cell[1] if cell else "" for cell in cells)])
+        where = results[0]["device_name"] + (f", {cores()} threads" if self.device == "cpu" else "")
+        print_table(f"{where}, in {UNIT} (in brackets: ours over theirs)", speeds)
+        print_table("The mean of `check`; wirings and parameters that are random differ between the columns", checks)
+
+    def stream(self) -> None:
+        for figures in self.measure_share("stream"):
+            rate, pinned = figures["gigabytes_per_second"], self.by_hand.get("pinned_copy")
+            yardstick = f"; a plain pinned copy {beside(rate, pinned[0])}" if pinned else ""
+            print(f"stream: {rate:.3g} GB/s{yardstick}; check {check_text(figures)}\n")
+
+    def overlap(self) -> None:
+        for figures in self.measure_share("overlap"):
+            both, computing, pinned = figures["seconds"], figures["compute_seconds"], self.by_hand.get("pinned_copy")
+            copying = figures["bytes"] / pinned[0] / 1e9 if pinned else figures["copy_seconds"]
+            print(
+                f"overlap: {1e3 * both:.2f} ms, {both / max(computing, copying):.2f} times the longer of "
+                f"computing alone ({1e3 * computing:.2f} ms) and copying alone ({1e3 * copying:.2f} ms)\n"
+            )
+
+    def cycle(self) -> None:
+        for figures in self.measure("cycle"):
+            print(f"cycle: {figures['microseconds']:.1f} us; check {check_text(figures)}\n")
+
+    def configure(self) -> None:
+        for figures in self.measure_share("configure"):
+            print(
+                f"configure: {figures['cold_seconds']:.2f} s cold, {figures['cached_seconds']:.3f} s from the cache\n"
+            )
+
+    def ridge(self) -> None:
+        if not importlib.util.find_spec("numpy"):
+            print(f"ridge: {sys.executable} lacks NumPy\n")
+            return
+        library = os.environ.get("NEUROBATCH_LIBRARY") or self.programs / "../.libs/libneurobatch.so"
+        print(*self.lines([sys.executable, "-B", HERE / "ridge.py", library]), "", sep="\n")
+
+    def threads(self) -> None:
+        if self.device != "cpu":
+            return
+        counts = sorted({cores(), *(2**k for k in range(cores().bit_length()))})
+        runs = [self.measure(f"--threads={count}", *self.words) for count in counts]
+        rows: list[list[Any]] = [["threads", *counts]]
+        for row in zip(*runs, strict=False):
+            shares = (f"{r[SPEED]:.4g} ({r[SPEED] / row[0][SPEED] / n:.2f})" for n, r in zip(counts, row, strict=True))
+            rows.append([row[0]["workload"], *shares])
+        siblings = Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")
+        shared = siblings.exists() and not siblings.read_text().strip().isdigit()
+        print_table(f"{UNIT} (in brackets: of linear){'; hardware threads share cores' * shared}", rows)
+
+    def scaling(self) -> None:
+        rows: list[list[Any]] = [["workload", "simulations", "ms", UNIT, "MiB", "bytes a simulation"]]
+        words = [
+            f"{name}={count}"
+            for name, size in self.sizes.items()
+            for count in sorted({*(64 * 16**k for k in range(5) if 64 * 16**k < size), 64, size, 10 * size})
+        ]
+        for figures in self.measure("--repeats=1", *words):
+            count, size = figures["simulations"], figures["device_bytes"]
+            rows.append(
+                [figures["workload"], count, 1e3 * figures["seconds"], figures[SPEED], size / 2**20, size // count]
+            )
+        print_table("From 64 simulations to ten times the size", rows)
+
+    def variants(self) -> None:
+        """The tick of some workloads is too long for rk4: that is no failure, and the time still counts."""
+        plain = self.measure("--repeats=1", *self.words)
+        wide = self.measure("--repeats=1", '--set-json={"precision": "float64"}', *self.words)
+        staged = self.measure("--repeats=1", '--set-json={"method": "rk4"}', *self.words, tolerated=1)
+        rows: list[list[Any]] = [["workload", "as written", "float64", "rk4"]]
+        for ours, *others in zip(plain, wide, staged, strict=False):
+            cells = (beside(ours[SPEED], other[SPEED]) + " diverges" * (other["check"] is None) for other in others)
+            rows.append([ours["workload"], ours[SPEED], *cells])
+        print_table(f"{UNIT} (in brackets: how many times as long)", rows)
 
 
-def other_line(figures: Figures, pinned: float | None) -> str:
-    name = figures["workload"]
-    if name == "stream":
-        rate = figures["gigabytes_per_second"]
-        yardstick = f"; a plain pinned copy {beside(rate, pinned)}" if pinned else ""
-        return f"stream: {rate:.3g} GB/s{yardstick}; check {check_text(figures)}"
-    if name == "overlap":
-        both, computing = figures["seconds"], figures["compute_seconds"]
-        copying = figures["bytes"] / pinned / 1e9 if pinned else figures["copy_seconds"]
-        return (
-            f"overlap: {1e3 * both:.2f} ms, {both / max(computing, copying):.2f} times the longer of "
-            f"computing alone ({1e3 * computing:.2f} ms) and copying alone ({1e3 * copying:.2f} ms)"
-        )
-    if name == "cycle":
-        return f"cycle: {figures['microseconds']:.1f} us; check {check_text(figures)}"
-    return f"configure: {figures['cold_seconds']:.2f} s cold, {figures['cached_seconds']:.3f} s from the cache"
+USUAL_PARTS = ["speed", "stream", "overlap", "cycle", "configure", "ridge"]
+PARTS = [*USUAL_PARTS, "threads", "scaling", "variants"]
 
 
 def read_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=HERE, help="the folder that holds bench and handwritten")
     parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
-    parser.add_argument("--scale", type=float, help="of the number of simulations; 1 on a GPU and 1/256 on the CPU")
+    parser.add_argument("--scale", type=float, default=1, help="of the device's usual number of simulations")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--peers", action="store_true", help="also run each peer that is installed")
-    parser.add_argument("workloads", nargs="*", default=WORKLOADS)
-    return parser.parse_args()
+    parser.add_argument(
+        "--peer", dest="peers", action="append", choices=[*PEERS, "none"], help="default: all installed"
+    )
+    parser.add_argument("--quick", action="store_true", help="only the variant of each peer that is usually fastest")
+    parser.add_argument("--all", action="store_true", help="every part")
+    for part in PARTS:
+        parser.add_argument(f"--{part}", dest="parts", action="append_const", const=part, help="choose this part")
+    parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}")
+    arguments = parser.parse_args()
+    for name in set(arguments.workloads) - set(WORKLOADS):
+        parser.error(f"'{name}' is no speed workload; " + (f"write --{name}" if name in PARTS else "see --help"))
+    arguments.peers = [peer for peer in arguments.peers or PEERS if peer != "none"]
+    arguments.parts = PARTS if arguments.all else arguments.parts or (["speed"] if arguments.workloads else USUAL_PARTS)
+    return arguments
 
 
 def main() -> int:
-    arguments, runner = read_arguments(), Runner()
-    bench, handwritten = (arguments.programs.resolve() / name for name in ("bench", "handwritten"))
-    gpu = has_gpu(bench) if arguments.device == "auto" else arguments.device == "cuda"
-    scale = arguments.scale or (1 if gpu else CPU_SCALE)
-
-    command = [bench, f"--device={'cuda' if gpu else 'cpu'}", f"--repeats={arguments.repeats}"]
-    results: list[Figures] = []
-    for name in arguments.workloads:
-        size = [] if name == "cycle" else [f"--scale={scale}"]
-        results += map(json.loads, runner.lines([*command, *size, name]))
-
-    # The hand-written kernels have the full sizes built in.
-    by_hand = best_speeds(runner.lines([handwritten])) if gpu and scale == 1 and handwritten.exists() else {}
-    algebra = {name.removesuffix("_algebra"): speed for name, speed in by_hand.items() if name.endswith("_algebra")}
-    peers, notes = run_peers(runner, arguments.workloads, scale, gpu) if arguments.peers else ({}, [])
-    columns = {"hand-written": by_hand, "with algebra": algebra, **peers}
-
-    tabled = [figures for figures in results if SPEED in figures and figures["workload"] != "stream"]
-    if tabled:
-        print_speeds(tabled, {name: column for name, column in columns.items() if column})
-    others = [other_line(figures, by_hand.get("pinned_copy")) for figures in results if figures not in tabled]
-    print(*others, *notes, sep="\n")
-    return int(runner.failed)
+    arguments = read_arguments()
+    report = Report(arguments)
+    for part in arguments.parts:
+        getattr(report, part)()
+        sys.stdout.flush()
+    return int(report.failed)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,13 @@ enum { CYCLE_UNITS = 8, CYCLES_A_REPEAT = 200 };
 
 static const struct {
     const char *name;
+    int64_t simulations;
     double check;
-} known[] = {{"hh", 5.251},  {"pyloric", 2.70}, {"izhikevich", 6.76},
-             {"ctrnn", 0.4}, {"sparse", 5.7},   {"stream", 5.03}};
+} known[] = {
+    {"hh", 1 << 20, 5.251}, {"pyloric", 1 << 17, 2.70},    {"izhikevich", 16384, 6.76},
+    {"ctrnn", 65536, 0.4},  {"sparse", 2048, 5.7},         {"stream", 65536, 5.03},
+    {"adex", 8192, 7.52},   {"interneurons", 32768, 5.79}, {"columns", 8192, 7.633},
+};
 
 static void put(json_t *figures, const char *key, double value) {
     json_object_set_new(figures, key, isfinite(value) ? json_real(value) : json_null());
@@ -39,17 +43,19 @@ static json_t *figures_of(const Run *run, const char *name) {
                                      "simulations", (json_int_t)run->simulations, "neurons",
                                      (json_int_t)run->neurons, "ticks", (json_int_t)run->ticks));
     put(figures, "check", mean_check(run));
+    json_object_set(figures, "device_bytes",
+                    json_object_get(json_object_get(run->description, "memory"), "device_bytes"));
     return figures;
 }
 
 /* The known figures hold at full size, and while the equations and the method are unchanged. */
-static void judge(json_t *figures, const Settings *settings, const char *name, double check) {
+static void judge(json_t *figures, const Settings *settings, const char *name, const Run *run) {
+    double check = mean_check(run);
     size_t harmless = (json_object_get(settings->changes, "compiler") != NULL) +
                       (json_object_get(settings->changes, "precision") != NULL);
-    bool comparable = !settings->simulations && (!settings->scale || settings->scale == 1) &&
-                      json_object_size(settings->changes) == harmless;
+    bool comparable = json_object_size(settings->changes) == harmless;
     for (size_t k = 0; comparable && k < sizeof known / sizeof *known; k++)
-        if (strcmp(known[k].name, name) == 0)
+        if (strcmp(known[k].name, name) == 0 && known[k].simulations == run->simulations)
             json_object_set_new(figures, "right",
                                 json_boolean(fabs(check / known[k].check - 1) <= 0.02));
     if (!isfinite(check))
@@ -118,7 +124,7 @@ static json_t *measure_speed(const Settings *settings, const char *name) {
     Pass pass = {.run = &run, .step_ticks = streams ? STREAM_TICKS : run.ticks, .streams = streams};
     double seconds = median_time(time_pass, &pass, settings->repeats);
     json_t *figures = figures_of(&run, name);
-    judge(figures, settings, name, mean_check(&run));
+    judge(figures, settings, name, &run);
     put(figures, "seconds", seconds);
     put(figures, "get_seconds", median_time(time_get, &pass, settings->repeats));
     put(figures, "giga_neuron_ticks_per_second",
