@@ -1,9 +1,8 @@
 /* libFuzzer's target for data files: tables and .npy, which their first bytes tell apart. */
-#include "core/base/text.h"
 #include "core/config/data.h"
+#include "tests/fuzz/fuzz.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,11 +12,6 @@ typedef struct Input {
     bool needs_header;
 } Input;
 
-static void require(bool promise) {
-    if (!promise)
-        abort();
-}
-
 static void read_input(void *context) {
     Input *input = context;
     const char *path = formatted(&input->arena, "/proc/self/fd/%d", input->descriptor);
@@ -26,18 +20,19 @@ static void read_input(void *context) {
     int64_t count = 1;
     for (int d = 0; d < data.ndim; d++)
         count *= data.shape[d];
-    require(count == data.count && count > 0);
+    REQUIRE(count == data.count && count > 0);
     for (int64_t k = 0; k < count; k++)
-        require(isfinite(data.values[k]));
-    require(data.header.count ? data.header.count == data.shape[1] : !input->needs_header);
+        REQUIRE(isfinite(data.values[k]));
+    REQUIRE(data.header.count ? data.header.count == data.shape[1] : !input->needs_header);
+    accepted_inputs++;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
+int fuzz_data(const uint8_t *bytes, size_t count) {
     Input input = {.descriptor = memfd_create("input", 0), .needs_header = count % 4 == 0};
-    require(write(input.descriptor, bytes, count) == (ssize_t)count);
+    REQUIRE(write(input.descriptor, bytes, count) == (ssize_t)count);
     Failure failure;
     if (!attempt(&failure, read_input, &input))
-        require(failure.status != NB_IO && strstr(failure.message, "/file: '") == failure.message);
+        REQUIRE(failure.status != NB_IO && strstr(failure.message, "/file: '") == failure.message);
     arena_free(&input.arena);
     close(input.descriptor);
     return 0;
