@@ -59,3 +59,4 @@ check-local: run-tests
 
 clean-local:
 	rm -rf fuzz test-cache test-logs
+TEST_DATA_FILES += tests/cli

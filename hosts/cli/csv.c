@@ -19,7 +19,8 @@ static bool is_standard_output(const char *path) {
 /* A pipe or a device is written as it is, and holds nothing that could be lost. */
 static bool is_stream(const char *path) {
     struct stat status;
-    return is_standard_output(path) ||
+    return is_standard_output(path) || same_text(path, "/dev/stderr") ||
+           strncmp(path, "/dev/fd/", 8) == 0 ||
            (!stat(path, &status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -101,7 +102,7 @@ static void print_row(FILE *stream, const Job *job, const Table *table) {
     const char *separator = "";
     for (int k = 0; k < COUNT_OF(column_order); k++)
         FOR_EACH (array, table->layout) {
-            bool is_next = array->kind == column_order[k] && is_tabled(array);
+            bool is_next = array->kind == column_order[k] && array->is_tabled;
             for (int64_t item = 0; is_next && item < zarr_cell_items(&array->zarr); item++) {
                 fputs(separator, stream);
                 separator = ",";

@@ -84,8 +84,9 @@ static json_t *take_shard(Job *job) {
     if (shards > job->count)
         refuse("--shard %" PRId64 "/%" PRId64 ": %s has only %s; take fewer shards", shard, shards,
                job->name, count_label(job->count, "simulation").text);
-    job->skipped = shard_start(job->count, shard, shards);
-    job->count = shard_start(job->count, shard + 1, shards) - job->skipped;
+    int64_t skipped = shard_start(job->count, shard, shards);
+    job->first += skipped;
+    job->count = shard_start(job->count, shard + 1, shards) - skipped;
     return plan_range(job, (Range){0, job->count});
 }
 
@@ -103,7 +104,9 @@ Job read_job(const Options *options) {
         apply_settings(&job);
     job.whole = plan_of(&job, job.text);
     for (int k = 0; k < options->setting_count; k++)
-        check_not_swept(options->settings[k], job.whole);
+        check_setting(job.config, options->settings[k], job.whole);
+    job.only = json_object_get(job.whole, "only");
+    job.first = whole_item(json_object_get(job.whole, "slice"), 0);
     job.count = whole_at(job.whole, "simulations");
     job.plan = options->shards ? take_shard(&job) : json_incref(job.whole);
     job.ticks =
@@ -121,25 +124,21 @@ void free_job(Job *job) {
 }
 
 int64_t simulation_at(const Job *job, int64_t position) {
-    const json_t *only = json_object_get(job->whole, "only");
-    position += job->skipped;
-    return only ? whole_item(only, position)
-                : whole_item(json_object_get(job->whole, "slice"), 0) + position;
+    return job->only ? whole_item(job->only, job->first + position) : job->first + position;
 }
 
 char *config_of_range(const Job *job, Range range) {
     if (range.stop - range.first == whole_at(job->whole, "simulations"))
         return formatted("%s", job->text);
     json_t *config = json_copy(job->config), *list = json_array();
-    bool is_listed = json_object_get(job->whole, "only") != NULL;
-    if (is_listed) {
+    if (job->only) {
         for (int64_t k = range.first; k < range.stop; k++)
             json_array_append_new(list, json_integer(simulation_at(job, k)));
     } else {
         json_array_append_new(list, json_integer(simulation_at(job, range.first)));
         json_array_append_new(list, json_integer(simulation_at(job, range.stop - 1) + 1));
     }
-    json_object_set_new(config, is_listed ? "only" : "slice", list);
+    json_object_set_new(config, job->only ? "only" : "slice", list);
     char *text = exact_json(config, JSON_COMPACT);
     json_decref(config);
     return text;

@@ -10,13 +10,14 @@ typedef struct Job {
     const char *name; /* of the configuration, for messages */
     char *folder;     /* that its files are relative to */
     nb_batch *planner;
-    json_t *config;  /* after --set and --duration */
-    char *text;      /* the same */
-    json_t *whole;   /* its description */
-    json_t *plan;    /* the description of the shard, or else the whole again */
-    int64_t skipped; /* held simulations before the shard */
-    int64_t count;   /* simulations to run */
-    int64_t ticks;   /* -1 without a duration */
+    json_t *config;     /* after --set and --duration */
+    char *text;         /* the same */
+    json_t *whole;      /* its description */
+    json_t *plan;       /* the description of the shard, or else the whole again */
+    const json_t *only; /* its list of held simulations, if it has one */
+    int64_t first;      /* of the job, in that list or else in the whole batch */
+    int64_t count;      /* simulations to run */
+    int64_t ticks;      /* -1 without a duration */
 } Job;
 
 /* The job's simulations from `first` up to `stop`, counted from its own first. */

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 1 << 17 };
-
 static const char *const kind_names[] = {"record", "spikes", "measure", "readout", "status",
                                          "labels", "ticks",  "swept",   "index",   "times"};
 
@@ -198,6 +196,9 @@ Layout lay_out(const Job *job) {
     FOR_EACH (array, &b.layout)
         if (array->kind == RECORD || array->kind == SPIKES)
             add_times(&b, array);
+    FOR_EACH (array, &b.layout)
+        array->is_tabled = same_text(dimension_of(array, 0), "simulation") &&
+                           (array->kind != READOUT || array->zarr.ndim == 2);
     b.layout.attributes = attributes_of(job, axes, coordinate_names(&b.layout));
     json_decref(b.taken);
     return b.layout;
@@ -216,11 +217,6 @@ bool is_fetched(const Array *array) {
     return array->source && array->kind != RECORD && array->kind != SPIKES;
 }
 
-bool is_tabled(const Array *array) {
-    return same_text(dimension_of(array, 0), "simulation") &&
-           (array->kind != READOUT || array->zarr.ndim == 2);
-}
-
 Array *array_of_kind(const Layout *layout, Kind kind) {
     FOR_EACH (array, layout)
         if (array->kind == kind)
@@ -233,37 +229,4 @@ double layout_bytes(const Layout *layout) {
     FOR_EACH (array, layout)
         bytes += zarr_bytes(&array->zarr);
     return bytes;
-}
-
-typedef union Item {
-    int64_t whole;
-    double real;
-} Item;
-
-static Item coordinate_at(const Array *array, const Job *job, double dt, int64_t k) {
-    const json_t *of = array->described;
-    if (array->kind == INDEX)
-        return (Item){simulation_at(job, k) / whole_at(of, "stride") % whole_at(of, "count")};
-    if (array->kind == TICKS || array->kind == TIMES) {
-        int64_t tick = whole_at(of, "from") + k * whole_at(of, "every");
-        return array->kind == TICKS ? (Item){tick} : (Item){.real = (double)tick * dt};
-    }
-    if (array->zarr.dtype == NB_FLOAT64)
-        return (Item){.real = json_number_value(json_array_get(array->labels, (size_t)k))};
-    return (Item){array->labels ? whole_item(array->labels, k) : simulation_at(job, k)};
-}
-
-void write_coordinates(const Layout *layout, const Job *job) {
-    double dt = json_number_value(json_object_get(job->plan, "dt"));
-    Item *block = allocate(BLOCK_ROWS, sizeof(Item));
-    FOR_EACH (array, layout) {
-        int64_t length = array->source ? 0 : array->zarr.shape[0];
-        for (int64_t row = 0; row < length; row += BLOCK_ROWS) {
-            int64_t rows = min64(BLOCK_ROWS, length - row);
-            for (int64_t k = 0; k < rows; k++)
-                block[k] = coordinate_at(array, job, dt, row + k);
-            zarr_write_rows(&array->zarr, row, rows, block);
-        }
-    }
-    free(block);
 }

@@ -28,6 +28,7 @@ typedef struct Array {
     const json_t *described; /* the description's array; the axis of an index or swept value */
     const json_t *labels;    /* of a dimension, or of a record's listed simulations */
     struct Array *times;     /* of a record or of spikes */
+    bool is_tabled;          /* in a table with a row for each simulation; weights are not */
     Zarr zarr;
 } Array;
 
@@ -50,16 +51,10 @@ int64_t samples_before(const json_t *record, int64_t tick);
 /* Whether it is read with nb_get, a row for each simulation. */
 bool is_fetched(const Array *array);
 
-/* Whether it belongs in a table with a row for each simulation; a readout's weights do not. */
-bool is_tabled(const Array *array);
-
 /* The first array of a kind; the first of LABELS is `simulation`. */
 Array *array_of_kind(const Layout *layout, Kind kind);
 
 /* Without the spikes. */
 double layout_bytes(const Layout *layout);
-
-/* Writes all the coordinates that are known before the run. */
-void write_coordinates(const Layout *layout, const Job *job);
 
 #endif

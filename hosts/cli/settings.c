@@ -1,6 +1,6 @@
 #include "settings.h"
 
-#include "library.h"
+#include "places.h"
 #include "text.h"
 
 #include <ctype.h>
@@ -9,13 +9,6 @@
 #include <string.h>
 
 #define ELEMENT_AXIS_NOTE "made by --set"
-
-/* The sections whose entries a dotted name may start with, and their places in the schema. */
-static const struct {
-    const char *section, *definition;
-} owners[] = {{"populations", "population"}, {"projections", "projection"},
-              {"inputs", "input"},           {"record", "record"},
-              {"measure", "measure"},        {"readouts", "readout"}};
 
 char *without_spaces(const char *text, size_t length) {
     char *result = allocate((int64_t)length + 1, 1), *end = result;
@@ -46,84 +39,6 @@ static json_t *value_in(const char *setting) {
     if (!value)
         refuse("--set %s: the value is not UTF-8", setting);
     return value;
-}
-
-static void add_keys(json_t *places, json_t *object, const char *prefix, const char *place) {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (object, key, value) {
-        char *name = formatted("%s%s%s", prefix, *prefix ? "." : "", key);
-        if (!json_object_get(places, name))
-            json_object_set_new(places, name, json_array());
-        json_array_append_new(json_object_get(places, name), json_sprintf("%s/%s", place, key));
-        free(name);
-    }
-}
-
-/* The keys that a schema allows in an object, and those of the objects in it. */
-static void add_schema_keys(json_t *places, const json_t *schema, const char *prefix,
-                            const char *place) {
-    const char *key = NULL;
-    json_t *keys = json_object_get(schema, "properties"), *inner = NULL;
-    add_keys(places, keys, prefix, place);
-    json_object_foreach (keys, key, inner) {
-        char *name = formatted("%s%s%s", prefix, *prefix ? "." : "", key);
-        char *below = formatted("%s/%s", place, key);
-        add_schema_keys(places, inner, name, below);
-        free(name);
-        free(below);
-    }
-}
-
-static void add_owner(json_t *places, const json_t *owner, const json_t *schema, const char *name,
-                      const char *place) {
-    static const char *const parts[] = {"parameters", "state"};
-    for (int k = 0; k < COUNT_OF(parts); k++) {
-        char *below = formatted("%s/%s", place, parts[k]);
-        add_keys(places, json_object_get(owner, parts[k]), name, below);
-        free(below);
-    }
-    add_schema_keys(places, schema, name, place);
-}
-
-/* The parameters and states that groups have from their models. */
-static void add_inherited(json_t *places, const json_t *config, const json_t *description) {
-    const char *name = NULL;
-    json_t *array = NULL;
-    json_object_foreach (json_object_get(description, "arrays"), name, array) {
-        bool is_state = same_text(text_at(array, "kind"), "state");
-        const char *dot = strchr(name, '.');
-        if (!dot || json_object_get(places, name) ||
-            !(is_state || same_text(text_at(array, "kind"), "parameter")))
-            continue;
-        int length = (int)(dot - name);
-        bool is_population = json_object_getn(json_object_get(config, "populations"), name, length);
-        json_t *place =
-            json_sprintf("/%s/%.*s/%s/%s", is_population ? "populations" : "projections", length,
-                         name, is_state ? "state" : "parameters", dot + 1);
-        json_object_set_new(places, name, json_pack("[o]", place));
-    }
-}
-
-/* Maps every name that can be set to the list of the JSON pointers that it may mean. */
-static json_t *known_places(const json_t *config, const json_t *description) {
-    json_t *places = json_object(), *schema = library_json(nb.schema("config"));
-    const json_t *definitions = json_object_get(schema, "$defs");
-    add_keys(places, json_object_get(config, "parameters"), "", "/parameters");
-    add_schema_keys(places, schema, "", "");
-    for (int k = 0; k < COUNT_OF(owners); k++) {
-        const char *name = NULL;
-        json_t *owner = NULL;
-        json_object_foreach (json_object_get(config, owners[k].section), name, owner) {
-            char *place = formatted("/%s/%s", owners[k].section, name);
-            add_owner(places, owner, json_object_get(definitions, owners[k].definition), name,
-                      place);
-            free(place);
-        }
-    }
-    add_inherited(places, config, description);
-    json_decref(schema);
-    return places;
 }
 
 static size_t position_in(const json_t *list, const char *key, const char *setting) {
@@ -196,20 +111,18 @@ static void set_element(json_t *config, const char *target, json_t *value, const
 
 static bool set_named(json_t *config, const char *name, json_t *value, const char *setting,
                       const json_t *description) {
-    json_t *places = known_places(config, description), *meant = json_object_get(places, name);
-    const char *place = json_string_value(json_array_get(meant, 0));
-    if (json_array_size(meant) > 1)
-        refuse("--set %s: '%s' may mean %s or %s; write one of those in its place", setting, name,
-               place, json_string_value(json_array_get(meant, 1)));
-    if (!place && description) {
+    json_t *places = known_places(config, description);
+    const char *place = place_of(places, name, setting);
+    bool is_known = place != NULL;
+    if (is_known) {
+        put_at(config, place, value, setting);
+    } else if (description) {
         Label mend = suggestion(name, places);
         refuse("--set %s: '%s' is no parameter, initial value or setting%s", setting, name,
                *mend.text ? mend.text : "; 'neurobatch check' lists the parameters");
     }
-    if (place)
-        put_at(config, place, value, setting);
     json_decref(places);
-    return meant != NULL;
+    return is_known;
 }
 
 bool apply_setting(json_t *config, const char *setting, const json_t *description) {
@@ -227,19 +140,26 @@ bool apply_setting(json_t *config, const char *setting, const json_t *descriptio
     return is_done;
 }
 
-void check_not_swept(const char *setting, const json_t *description) {
-    char *name = name_in(setting);
+static void check_not_swept(const char *name, const char *setting, const json_t *description) {
     size_t a = 0, t = 0;
     json_t *axis = NULL, *target = NULL;
     json_array_foreach (json_object_get(description, "axes"), a, axis) {
         json_array_foreach (json_object_get(axis, "targets"), t, target) {
             char *swept = name_in(text_at(target, "target"));
-            if (same_text(swept, name) && !strchr(name, '['))
+            if (same_text(swept, name))
                 refuse("--set %s: the axis '%s' sweeps %s, so this would have no effect; change "
                        "the axis, as in --set '/batch/%zu/set/%s=[1, 2, 3]'",
                        setting, text_at(axis, "name"), name, a, name);
             free(swept);
         }
     }
+}
+
+void check_setting(const json_t *config, const char *setting, const json_t *description) {
+    json_t *places = known_places(config, description);
+    char *name = name_in(setting);
+    if (place_of(places, name, setting))
+        check_not_swept(name, setting, description);
     free(name);
+    json_decref(places);
 }

@@ -8,8 +8,8 @@
 /* Without the configuration's description, gives false for a name that only it could explain. */
 bool apply_setting(json_t *config, const char *setting, const json_t *description);
 
-/* Refuses a setting that an axis would override. */
-void check_not_swept(const char *setting, const json_t *description);
+/* Refuses an applied setting that an axis overrides, or that the description shows ambiguous. */
+void check_setting(const json_t *config, const char *setting, const json_t *description);
 
 /* A target such as "syn.w[0, 2]" without its white space. The caller frees it. */
 char *without_spaces(const char *text, size_t length);

@@ -9,7 +9,7 @@
  * a chunk can have several samples of each simulation. */
 enum { FRAME_BYTES = 16 << 20, FRAME_SAMPLES = 32, FRAMES_IN_FLIGHT = 2 };
 enum { FEWEST_CHUNK_SAMPLES = 4, MOST_CHUNK_SAMPLES = 1024 };
-enum { FIRST_STEP = 4, MOST_GROWTH = 4 };
+enum { FIRST_STEP = 1, MOST_GROWTH = 4 };
 
 static double sample_bytes(const Array *record, const json_t *arrays) {
     const json_t *shape = json_object_get(json_object_get(arrays, record->source), "shape");

@@ -1,5 +1,6 @@
 #include "store.h"
 
+#include "coordinates.h"
 #include "files.h"
 #include "text.h"
 
@@ -201,7 +202,7 @@ void adopt_store(Store *store) {
     FOR_EACH (array, &store->layout) {
         bool is_ours =
             zarr_adopt_chunks(&array->zarr, json_object_get(old_arrays(store), array->name));
-        bool is_needed = store->found == FOUND_COMPLETE ? is_tabled(array) : !holds_spikes(array);
+        bool is_needed = store->found == FOUND_COMPLETE ? array->is_tabled : !holds_spikes(array);
         if (is_needed && !is_ours)
             refuse("cannot use %s: another program has written or changed it; replace the result "
                    "with --overwrite",

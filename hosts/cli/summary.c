@@ -37,7 +37,7 @@ typedef struct Summary {
 } Summary;
 
 static bool is_result(const Array *array) {
-    return (array->kind == MEASURE || array->kind == READOUT) && is_tabled(array);
+    return (array->kind == MEASURE || array->kind == READOUT) && array->is_tabled;
 }
 
 static void add_values(Tally *tally, const Table *table, const Array *array) {

@@ -13,10 +13,10 @@ Table open_table(const Layout *layout) {
                    .rows = array_of_kind(layout, STATUS)->zarr.shape[0]};
     int64_t width = 0;
     FOR_EACH (array, layout)
-        width += is_tabled(array) ? zarr_cell_items(&array->zarr) : 0;
+        width += array->is_tabled ? zarr_cell_items(&array->zarr) : 0;
     table.block_rows = even_part(table.rows, BLOCK_VALUES / max64(width, 1));
     FOR_EACH (array, layout)
-        if (is_tabled(array))
+        if (array->is_tabled)
             table.blocks[array - layout->arrays] =
                 allocate(table.block_rows * zarr_cell_items(&array->zarr), sizeof(double));
     return table;

@@ -1,0 +1,72 @@
+"""What the tests of the command line share."""
+
+import json
+import os
+import subprocess
+import warnings
+
+import numpy as np
+import xarray as xr
+from paths import BUILD, CACHE, LIBRARY, SOURCE
+
+PROGRAM = BUILD / "neurobatch"
+FIXTURES = SOURCE / "tests/cli"
+NETWORK = FIXTURES / "network.json"
+DEMO = SOURCE / "examples/hh_sweep.json"
+DEVICE = os.environ.get("NEUROBATCH_TEST_DEVICE", "cpu")
+ENVIRONMENT = {**os.environ, "NEUROBATCH_LIBRARY": str(LIBRARY)}
+
+# Too little for all 24 simulations of NETWORK at once.
+TIGHT = ["--memory-limit", "16K"]
+
+# These agree only to rounding between one split into steps and another.
+ROUNDED = ["together", "fit.weights", "fit.train_error", "fit.test_error"]
+
+
+def run_words(config, output, *words):
+    common = ["--device", DEVICE, "--cache-dir", CACHE]
+    return [str(word) for word in [PROGRAM, "run", config, "-o", output, *common, *words]]
+
+
+def call(words, status=0, env=ENVIRONMENT, **options):
+    done = subprocess.run(words, capture_output=True, text=True, env=env, timeout=300, **options)
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def neurobatch(*words, **options):
+    return call([str(word) for word in [PROGRAM, *words]], **options)
+
+
+def run(config, output, *words, **options):
+    return call(run_words(config, output, *words), **options)
+
+
+def open_result(path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        return xr.open_zarr(path, chunks=None).load()
+
+
+def result_of(config, output, *words):
+    run(config, output, *words)
+    return open_result(output)
+
+
+def write_config(path, config):
+    path.write_text(json.dumps(config))
+    return path
+
+
+def attributes(store):
+    return json.loads((store / "zarr.json").read_text())["attributes"]
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def assert_same_data(result, expected):
+    xr.testing.assert_equal(result.drop_vars(ROUNDED), expected.drop_vars(ROUNDED))
+    for name in ROUNDED:
+        np.testing.assert_allclose(result[name], expected[name], rtol=1e-7, atol=1e-9)

@@ -1,0 +1,197 @@
+"""Kills, signals and full disks: --resume finishes with the data of an unbroken run."""
+
+import json
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from cli_support import (
+    ENVIRONMENT,
+    FIXTURES,
+    NETWORK,
+    TIGHT,
+    assert_same_data,
+    attributes,
+    contents,
+    open_result,
+    result_of,
+    run,
+    run_words,
+)
+
+# Steps of one tick with a checkpoint after each, so that every run makes the same calls.
+STEPWISE = ["--duration", "4", "--checkpoint-every", "1e-9", "--threads", "1", *TIGHT]
+FULL_DISK = 0
+IN_SECOND_SLICE = 245
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """Gives the environment in which a fault strikes at a given call."""
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", FIXTURES / "faults.c", "-o", library, "-ldl"], check=True)
+    return lambda at=2**60, fault=FULL_DISK: (
+        ENVIRONMENT | {"LD_PRELOAD": str(library), "FAULT_AT": str(at), "FAULT_SIGNAL": str(int(fault))}
+    )
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory, faulty):
+    folder = tmp_path_factory.mktemp("unbroken")
+    run(NETWORK, folder / "out.zarr", *STEPWISE, "--csv", folder / "out.csv", env=faulty())
+    return folder
+
+
+@pytest.fixture
+def stopped(tmp_path, faulty, unbroken):
+    """A store whose checkpoint is in the middle of its second slice."""
+    store = tmp_path / "out.zarr"
+    run(NETWORK, store, *STEPWISE, env=faulty(IN_SECOND_SLICE, signal.SIGTERM), status=1)
+    with open(store / ".neurobatch/checkpoint", "rb") as file:
+        position = json.loads(file.readline())
+    assert position["first"] > 0 and 0 < position["tick"] < 8
+    return store
+
+
+@pytest.mark.parametrize(("fault", "stride"), [(signal.SIGKILL, 3), (FULL_DISK, 7), (signal.SIGINT, 23)])
+def test_a_fault_at_any_call(tmp_path, faulty, unbroken, fault, stride):
+    expected, folder, resumed = contents(unbroken), tmp_path / "run", 0
+    store, words = folder / "out.zarr", [*STEPWISE, "--csv", folder / "out.csv"]
+    for at in range(1, 10000, stride):
+        folder.mkdir()
+        done = run(NETWORK, store, *words, env=faulty(at, fault), status=None)
+        if "fault\n" not in done.stderr:
+            break
+        is_complete = (store / "zarr.json").exists() and attributes(store)["complete"]
+        if fault == signal.SIGKILL:
+            assert done.returncode == -signal.SIGKILL
+        elif not is_complete:
+            assert done.returncode == 1 and "--resume" in done.stderr
+            assert ("No space left" if fault == FULL_DISK else "with a checkpoint") in done.stderr
+        if is_complete:
+            assert contents(unbroken / "out.zarr").items() <= contents(store).items()
+        resumed += "resuming" in run(NETWORK, store, *words, "--resume", env=faulty()).stderr
+        assert contents(folder) == expected, f"after a fault at call {at}"
+        shutil.rmtree(folder)
+    assert resumed > 100 / stride
+
+
+def test_a_kill_while_overwriting(tmp_path, faulty, unbroken):
+    old, store = tmp_path / "old.zarr", tmp_path / "out.zarr"
+    run(NETWORK, old, "--set", "seed=1", env=faulty())
+    for at in range(3, 200, 9):
+        shutil.copytree(old, store)
+        run(NETWORK, store, *STEPWISE, "--overwrite", env=faulty(at, signal.SIGKILL), status=-signal.SIGKILL)
+        if attributes(store)["complete"]:
+            assert contents(old).items() <= contents(store).items()
+        else:
+            run(NETWORK, store, *STEPWISE, "--resume", env=faulty())
+            assert contents(store) == contents(unbroken / "out.zarr")
+        shutil.rmtree(store)
+
+
+def test_sigkill_at_random_moments(tmp_path):
+    words = ["--duration", "6000", "--checkpoint-every", "0.002", *TIGHT]
+    run(NETWORK, tmp_path / "warm.zarr", *TIGHT)
+    start = time.monotonic()
+    run(NETWORK, tmp_path / "unbroken.zarr", *words)
+    patience, chance = (time.monotonic() - start) / 8, random.Random(4)
+    expected, kills = open_result(tmp_path / "unbroken.zarr"), 0
+    for attempt in range(2):
+        store, status, wait = tmp_path / f"{attempt}.zarr", None, patience
+        while status != 0:
+            process = subprocess.Popen(run_words(NETWORK, store, *words, "--resume", "-q"), env=ENVIRONMENT)
+            time.sleep(chance.uniform(0, wait))
+            process.kill()
+            status = process.wait()
+            assert status in (0, -signal.SIGKILL)
+            kills, wait = kills + (status != 0), wait * 1.1
+        result = open_result(store)
+        assert_same_data(result, expected)
+        assert result.attrs == expected.attrs
+    assert kills > 0
+
+
+def test_an_unfinished_store_opens_and_says_so(stopped, unbroken):
+    result, expected = open_result(stopped), open_result(unbroken / "out.zarr")
+    assert result.attrs["complete"] is False
+    assert (result.status[0], result.status[-1]) == (0, -1)
+    assert result.v[-1, -1].isnull().all() and result["count"][-1].isnull().all()
+    np.testing.assert_array_equal(result.v[:, 0], expected.v[:, 0])
+    assert "finish it with --resume" in run(NETWORK, stopped, *STEPWISE, status=2).stderr
+
+
+@pytest.mark.parametrize(("limit", "warning"), [("1G", ""), ("4K", "no longer fit")])
+def test_resume_with_other_memory(stopped, unbroken, limit, warning):
+    done = run(NETWORK, stopped, "--duration", "4", "--resume", "--memory-limit", limit, "-q")
+    assert warning in done.stderr and bool(warning) == bool(done.stderr)
+    assert_same_data(open_result(stopped), open_result(unbroken / "out.zarr"))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("checkpoint", lambda data: b""),
+        ("checkpoint", lambda data: data[:30]),
+        ("checkpoint", lambda data: data[:-1]),
+        ("checkpoint", lambda data: data[:-99] + bytes([data[-99] ^ 1]) + data[-98:]),
+        ("checkpoint", lambda data: data.replace(b'"tick": ', b'"tick": -', 1)),
+        ("spikes.1", lambda data: data[:-24]),
+        ("spikes.1", lambda data: b""),
+    ],
+)
+def test_damage_costs_time_but_no_data(stopped, unbroken, faulty, name, damage):
+    path = stopped / ".neurobatch" / name
+    path.write_bytes(damage(path.read_bytes()))
+    assert "warning" in run(NETWORK, stopped, *STEPWISE, "--resume", env=faulty()).stderr
+    assert contents(stopped) == contents(unbroken / "out.zarr")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [(["--set", "seed=8"], "configuration"), (["--duration", "5"], "duration"), (["--shard", "0/2"], "--shard")],
+)
+def test_resume_refuses_another_run(stopped, words, cause):
+    before = contents(stopped)
+    assert cause in run(NETWORK, stopped, *STEPWISE, *words, "--resume", status=2).stderr
+    assert contents(stopped) == before
+
+
+def test_resume_on_another_device_is_noted(stopped):
+    root = json.loads((stopped / "zarr.json").read_text())
+    root["attributes"]["device_name"] = "Abacus"
+    (stopped / "zarr.json").write_text(json.dumps(root))
+    assert "another device" in run(NETWORK, stopped, *STEPWISE, "--resume").stderr
+    assert [earlier["device_name"] for earlier in attributes(stopped)["earlier_runs"]] == ["Abacus"]
+
+
+def test_a_limit_on_file_size_is_an_error_not_a_crash(tmp_path):
+    expected = result_of(NETWORK, tmp_path / "unbroken.zarr", "--duration", "400")
+    store = tmp_path / "out.zarr"
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    assert "File too large" in run(NETWORK, store, "--duration", "400", status=1, preexec_fn=limit).stderr
+    assert attributes(store)["complete"] is False
+    assert_same_data(result_of(NETWORK, store, "--duration", "400", "--resume"), expected)
+
+
+def test_two_runs_never_write_one_store(tmp_path):
+    store = tmp_path / "out.zarr"
+    words = ["--duration", "1e12", "--set", "record=null", "--resume"]
+    with subprocess.Popen(run_words(NETWORK, store, *words), env=ENVIRONMENT, stderr=subprocess.PIPE) as first:
+        try:
+            while first.poll() is None and not (store / "zarr.json").exists():
+                time.sleep(0.02)
+            assert "another run is writing" in run(NETWORK, store, *words, status=2).stderr
+            assert "another run is writing" in run(NETWORK, store, "--overwrite", status=2).stderr
+        finally:
+            first.terminate()
+        assert b"with a checkpoint" in first.stderr.read()
+    assert first.returncode == 1
