@@ -1,5 +1,6 @@
 """What the tests of the command line share."""
 
+import functools
 import json
 import os
 import subprocess
@@ -16,8 +17,6 @@ DEMO = SOURCE / "examples/hh_sweep.json"
 DEVICE = os.environ.get("NEUROBATCH_TEST_DEVICE", "cpu")
 ENVIRONMENT = {**os.environ, "NEUROBATCH_LIBRARY": str(LIBRARY)}
 
-# Too little for all 24 simulations of NETWORK at once.
-TIGHT = ["--memory-limit", "16K"]
 
 # These agree only to rounding between one split into steps and another.
 ROUNDED = ["together", "fit.weights", "fit.train_error", "fit.test_error"]
@@ -40,6 +39,13 @@ def neurobatch(*words, **options):
 
 def run(config, output, *words, **options):
     return call(run_words(config, output, *words), **options)
+
+
+@functools.cache
+def room_for(simulations):
+    """The words for a memory limit under which NETWORK runs this many of its 24 simulations at a time."""
+    plan = neurobatch("check", NETWORK, "--json", "--device", DEVICE, "--set", f"slice=[0, {simulations}]").stdout
+    return ["--memory-limit", int(json.loads(plan)["memory"]["device_bytes"] * 1.25)]
 
 
 def open_result(path):

@@ -17,12 +17,12 @@ from cli_support import (
     ENVIRONMENT,
     FIXTURES,
     NETWORK,
-    TIGHT,
     assert_same_data,
     attributes,
     contents,
     open_result,
     result_of,
+    room_for,
     run,
     run_words,
     write_config,
@@ -113,7 +113,13 @@ def test_coordinates(whole):
     assert set(whole.coords) == set(expected)
     for name, values in expected.items():
         np.testing.assert_array_equal(whole[name].values, values, strict=True)
-    assert whole.attrs["axes"][0] == {"name": "gain", "count": 4, "stride": 6, "index": "gain_index", "targets": ["gain"]}
+    assert whole.attrs["axes"][0] == {
+        "name": "gain",
+        "count": 4,
+        "stride": 6,
+        "index": "gain_index",
+        "targets": ["gain"],
+    }
 
 
 def test_each_array_has_the_metadata_that_the_root_repeats(whole, folder):
@@ -147,10 +153,10 @@ def test_table_on_standard_output_stands_alone(whole, folder, tmp_path):
     assert len(done.stdout.splitlines()) == 25 and "speed" in done.stderr
 
 
-@pytest.mark.parametrize("limit", ["16K", "4K"])
-def test_slices_give_the_same_bits(whole, tmp_path, limit):
-    done = run(NETWORK, tmp_path / "out.zarr", "--memory-limit", limit)
-    assert " slices" in done.stdout and done.stderr == ""
+@pytest.mark.parametrize("held", [8, 1])
+def test_slices_give_the_same_bits(whole, tmp_path, held):
+    done = run(NETWORK, tmp_path / "out.zarr", *room_for(held))
+    assert f"in {24 // held} slices" in done.stdout and done.stderr == ""
     result = open_result(tmp_path / "out.zarr")
     assert_same_data(result, whole)
     assert result.attrs == whole.attrs
@@ -173,7 +179,7 @@ def part_of(whole, simulations):
 def test_shards_are_equal_parts_of_the_whole(whole, tmp_path, setting, parts):
     digests = set()
     for k, part in enumerate(parts):
-        words = ["--set", setting, "--shard", f"{k}/{len(parts)}", "--memory-limit", "6K"]
+        words = ["--set", setting, "--shard", f"{k}/{len(parts)}", *room_for(3)]
         shard = result_of(NETWORK, tmp_path / f"{k}.zarr", *words)
         assert_same_data(shard, part_of(whole, list(part)))
         assert (shard.attrs["shard"], shard.attrs["batch_simulations"]) == ([k, len(parts)], 24)
@@ -182,7 +188,7 @@ def test_shards_are_equal_parts_of_the_whole(whole, tmp_path, setting, parts):
 
 
 def test_no_ticks_at_all(tmp_path):
-    result = result_of(NETWORK, tmp_path / "out.zarr", "--duration", "0", *TIGHT)
+    result = result_of(NETWORK, tmp_path / "out.zarr", "--duration", "0", *room_for(8))
     assert result.v.shape == (0, 24, 3) and result.raster.shape == (0, 3)
     assert (result["count"] == 0).all() and result.level.isnull().all()
 

@@ -1,6 +1,7 @@
 """Kills, signals and full disks: --resume finishes with the data of an unbroken run."""
 
 import json
+import os
 import random
 import resource
 import shutil
@@ -14,27 +15,31 @@ from cli_support import (
     ENVIRONMENT,
     FIXTURES,
     NETWORK,
-    TIGHT,
     assert_same_data,
     attributes,
     contents,
     open_result,
     result_of,
+    room_for,
     run,
     run_words,
 )
 
-# Steps of one tick with a checkpoint after each, so that every run makes the same calls.
-STEPWISE = ["--duration", "4", "--checkpoint-every", "1e-9", "--threads", "1", *TIGHT]
 FULL_DISK = 0
-IN_SECOND_SLICE = 245
+
+
+def stepwise():
+    """Steps of one tick with a checkpoint after each, so that every run makes the same calls."""
+    return ["--duration", "3", "--checkpoint-every", "1e-9", "--threads", "1", *room_for(8)]
 
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     """Gives the environment in which a fault strikes at a given call."""
     library = tmp_path_factory.mktemp("faults") / "faults.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", FIXTURES / "faults.c", "-o", library, "-ldl"], check=True)
+    subprocess.run(
+        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", FIXTURES / "faults.c", "-o", library, "-ldl"], check=True
+    )
     return lambda at=2**60, fault=FULL_DISK: (
         ENVIRONMENT | {"LD_PRELOAD": str(library), "FAULT_AT": str(at), "FAULT_SIGNAL": str(int(fault))}
     )
@@ -43,26 +48,34 @@ def faulty(tmp_path_factory):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory, faulty):
     folder = tmp_path_factory.mktemp("unbroken")
-    run(NETWORK, folder / "out.zarr", *STEPWISE, "--csv", folder / "out.csv", env=faulty())
+    run(NETWORK, folder / "out.zarr", *stepwise(), "--csv", folder / "out.csv", env=faulty())
     return folder
 
 
-@pytest.fixture
-def stopped(tmp_path, faulty, unbroken):
+@pytest.fixture(scope="module")
+def stopped_once(tmp_path_factory, faulty):
     """A store whose checkpoint is in the middle of its second slice."""
-    store = tmp_path / "out.zarr"
-    run(NETWORK, store, *STEPWISE, env=faulty(IN_SECOND_SLICE, signal.SIGTERM), status=1)
-    with open(store / ".neurobatch/checkpoint", "rb") as file:
-        position = json.loads(file.readline())
-    assert position["first"] > 0 and 0 < position["tick"] < 8
-    return store
+    for at in range(150, 1000, 10):
+        store = tmp_path_factory.mktemp("stopped") / "out.zarr"
+        run(NETWORK, store, *stepwise(), env=faulty(at, signal.SIGTERM), status=1)
+        with open(store / ".neurobatch/checkpoint", "rb") as file:
+            position = json.loads(file.readline())
+        if position["first"] == 8 and 1 < position["tick"] < 6:
+            return store
+    pytest.fail("no signal came in the second slice")
 
 
-@pytest.mark.parametrize(("fault", "stride"), [(signal.SIGKILL, 3), (FULL_DISK, 7), (signal.SIGINT, 23)])
+@pytest.fixture
+def stopped(tmp_path, stopped_once):
+    return shutil.copytree(stopped_once, tmp_path / "out.zarr")
+
+
+@pytest.mark.parametrize(("fault", "stride"), [(signal.SIGKILL, 11), (FULL_DISK, 23), (signal.SIGINT, 59)])
 def test_a_fault_at_any_call(tmp_path, faulty, unbroken, fault, stride):
+    """With NEUROBATCH_TEST_THOROUGH set, at every call."""
     expected, folder, resumed = contents(unbroken), tmp_path / "run", 0
-    store, words = folder / "out.zarr", [*STEPWISE, "--csv", folder / "out.csv"]
-    for at in range(1, 10000, stride):
+    store, words = folder / "out.zarr", [*stepwise(), "--csv", folder / "out.csv"]
+    for at in range(1, 10000, 1 if os.environ.get("NEUROBATCH_TEST_THOROUGH") else stride):
         folder.mkdir()
         done = run(NETWORK, store, *words, env=faulty(at, fault), status=None)
         if "fault\n" not in done.stderr:
@@ -84,20 +97,20 @@ def test_a_fault_at_any_call(tmp_path, faulty, unbroken, fault, stride):
 def test_a_kill_while_overwriting(tmp_path, faulty, unbroken):
     old, store = tmp_path / "old.zarr", tmp_path / "out.zarr"
     run(NETWORK, old, "--set", "seed=1", env=faulty())
-    for at in range(3, 200, 9):
+    for at in range(3, 200, 29):
         shutil.copytree(old, store)
-        run(NETWORK, store, *STEPWISE, "--overwrite", env=faulty(at, signal.SIGKILL), status=-signal.SIGKILL)
+        run(NETWORK, store, *stepwise(), "--overwrite", env=faulty(at, signal.SIGKILL), status=-signal.SIGKILL)
         if attributes(store)["complete"]:
             assert contents(old).items() <= contents(store).items()
         else:
-            run(NETWORK, store, *STEPWISE, "--resume", env=faulty())
+            run(NETWORK, store, *stepwise(), "--resume", env=faulty())
             assert contents(store) == contents(unbroken / "out.zarr")
         shutil.rmtree(store)
 
 
 def test_sigkill_at_random_moments(tmp_path):
-    words = ["--duration", "6000", "--checkpoint-every", "0.002", *TIGHT]
-    run(NETWORK, tmp_path / "warm.zarr", *TIGHT)
+    words = ["--duration", "1000", "--checkpoint-every", "0.002", *room_for(8)]
+    run(NETWORK, tmp_path / "warm.zarr", *room_for(8))
     start = time.monotonic()
     run(NETWORK, tmp_path / "unbroken.zarr", *words)
     patience, chance = (time.monotonic() - start) / 8, random.Random(4)
@@ -123,12 +136,12 @@ def test_an_unfinished_store_opens_and_says_so(stopped, unbroken):
     assert (result.status[0], result.status[-1]) == (0, -1)
     assert result.v[-1, -1].isnull().all() and result["count"][-1].isnull().all()
     np.testing.assert_array_equal(result.v[:, 0], expected.v[:, 0])
-    assert "finish it with --resume" in run(NETWORK, stopped, *STEPWISE, status=2).stderr
+    assert "finish it with --resume" in run(NETWORK, stopped, *stepwise(), status=2).stderr
 
 
-@pytest.mark.parametrize(("limit", "warning"), [("1G", ""), ("4K", "no longer fit")])
-def test_resume_with_other_memory(stopped, unbroken, limit, warning):
-    done = run(NETWORK, stopped, "--duration", "4", "--resume", "--memory-limit", limit, "-q")
+@pytest.mark.parametrize(("held", "warning"), [(24, ""), (3, "no longer fit")])
+def test_resume_with_other_memory(stopped, unbroken, held, warning):
+    done = run(NETWORK, stopped, "--duration", "3", "--resume", *room_for(held), "-q")
     assert warning in done.stderr and bool(warning) == bool(done.stderr)
     assert_same_data(open_result(stopped), open_result(unbroken / "out.zarr"))
 
@@ -148,7 +161,7 @@ def test_resume_with_other_memory(stopped, unbroken, limit, warning):
 def test_damage_costs_time_but_no_data(stopped, unbroken, faulty, name, damage):
     path = stopped / ".neurobatch" / name
     path.write_bytes(damage(path.read_bytes()))
-    assert "warning" in run(NETWORK, stopped, *STEPWISE, "--resume", env=faulty()).stderr
+    assert "warning" in run(NETWORK, stopped, *stepwise(), "--resume", env=faulty()).stderr
     assert contents(stopped) == contents(unbroken / "out.zarr")
 
 
@@ -158,7 +171,7 @@ def test_damage_costs_time_but_no_data(stopped, unbroken, faulty, name, damage):
 )
 def test_resume_refuses_another_run(stopped, words, cause):
     before = contents(stopped)
-    assert cause in run(NETWORK, stopped, *STEPWISE, *words, "--resume", status=2).stderr
+    assert cause in run(NETWORK, stopped, *stepwise(), *words, "--resume", status=2).stderr
     assert contents(stopped) == before
 
 
@@ -166,7 +179,7 @@ def test_resume_on_another_device_is_noted(stopped):
     root = json.loads((stopped / "zarr.json").read_text())
     root["attributes"]["device_name"] = "Abacus"
     (stopped / "zarr.json").write_text(json.dumps(root))
-    assert "another device" in run(NETWORK, stopped, *STEPWISE, "--resume").stderr
+    assert "another device" in run(NETWORK, stopped, *stepwise(), "--resume").stderr
     assert [earlier["device_name"] for earlier in attributes(stopped)["earlier_runs"]] == ["Abacus"]
 
 

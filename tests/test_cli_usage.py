@@ -19,6 +19,7 @@ from cli_support import (
     contents,
     neurobatch,
     result_of,
+    room_for,
     run,
     run_words,
     write_config,
@@ -34,7 +35,7 @@ def test_help_the_man_page_and_the_manual_name_the_same_options():
     helped = "".join(neurobatch(command, "--help").stdout for command in commands) + "--version"
     for page in ["hosts/cli/neurobatch.1", "doc/cli.md"]:
         text = (SOURCE / page).read_text().replace("\\-", "-")
-        assert set(re.findall(r"--[a-z][a-z-]*", text)) - {"--array"} == set(re.findall(r"--[a-z][a-z-]*", helped))
+        assert set(re.findall(r"--[a-z][a-z-]*", text)) == set(re.findall(r"--[a-z][a-z-]*", helped))
 
 
 def test_schemas_models_devices_and_version():
@@ -121,12 +122,17 @@ def test_bad_usage_says_the_mend_and_leaves_nothing(tmp_path, line, message):
     assert done.stdout == "" and os.listdir(tmp_path) == []
 
 
-@pytest.mark.parametrize("path", [path for path in REFUSALS if path.stem != "too_large_for_memory"], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", [path for path in REFUSALS if path.stem != "too_large_for_memory"], ids=lambda p: p.stem
+)
 def test_refusals_keep_the_librarys_message(tmp_path, path):
     case = json.loads(path.read_text())
     config = tmp_path / "bad.json"
     config.write_text(case["text"] if "text" in case else json.dumps(case["config"]))
-    for done in [run(config, tmp_path / "out.zarr", "--duration", "1", status=2), neurobatch("check", config, status=2)]:
+    for done in [
+        run(config, tmp_path / "out.zarr", "--duration", "1", status=2),
+        neurobatch("check", config, status=2),
+    ]:
         assert all(word in done.stderr for word in case["refused"]), done.stderr
     assert os.listdir(tmp_path) == ["bad.json"]
 
@@ -248,7 +254,7 @@ def test_the_bar_shows_on_a_terminal_alone(tmp_path):
 
 
 def test_warnings_go_to_standard_error_once(tmp_path):
-    done = run(NETWORK, tmp_path / "out.zarr", "--set", "/parameters/idle=1", "--memory-limit", "8K", "-q")
+    done = run(NETWORK, tmp_path / "out.zarr", "--set", "/parameters/idle=1", *room_for(8), "-q")
     assert done.stdout == "" and re.fullmatch(r"neurobatch: warning: /parameters/idle.*\n", done.stderr)
 
 
