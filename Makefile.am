@@ -38,6 +38,7 @@ include tests/Makefile.inc
 include tests/fuzz/Makefile.inc
 
 EXTRA_DIST += bootstrap doc pyproject.toml
+EXTRA_DIST += examples
 
 # A folder that runs the tests and the benchmark on a machine without the build's dependencies.
 # It is the source tree and the build tree in one, cut down to these lists.

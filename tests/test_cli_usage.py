@@ -82,7 +82,7 @@ def test_sizes(size, limit):
         ("run DEMO -o out --overwrit", "did you mean '--overwrite'?"),
         ("run DEMO -o out --overwrite=no", "takes no value"),
         ("run DEMO -o out --overwrite --resume", "give one of them"),
-        ("run DEMO -o out --device gpu", "cuda"),
+        ("run DEMO -o out --device gpu", "--device: "),
         ("run DEMO -o out --duration 5ms", "without a unit"),
         ("run DEMO -o out --duration -1", "not negative"),
         ("run DEMO -o out --duration nan", "expected a number"),

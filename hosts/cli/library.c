@@ -63,6 +63,9 @@ nb_batch *open_batch(const json_t *options) {
     char *text = json_dumps(options, 0);
     nb_status status = nb.init(NB_ABI, text, &batch);
     free(text);
+    /* The options that can be wrong here, /device and /threads, have the names of their flags. */
+    if (status == NB_INVALID && *nb.error(batch) == '/')
+        refuse("--%s", nb.error(batch) + 1);
     check_input(batch, status, "options");
     return batch;
 }
