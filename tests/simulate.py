@@ -1,0 +1,30 @@
+"""Runs a configuration from start to end, for the tests of the catalogue, the examples and the manual."""
+
+import contextlib
+
+import pytest
+from abi import Batch, Refused
+from paths import CACHE, LIBRARY
+
+DEVICES = ["cpu", "cuda"]
+
+
+def open_batch(device, **options):
+    try:
+        return contextlib.closing(Batch(str(LIBRARY), device=device, cache_dir=str(CACHE), **options))
+    except Refused as refusal:
+        if device == "cpu":
+            raise
+        pytest.skip(str(refusal))
+
+
+def simulate(config, device="cpu", folder="."):
+    """Every record, and every other array as it is at the end. A warning fails the test."""
+    with open_batch(device, base_dir=str(folder)) as batch:
+        batch.configure({"version": 1} | config)
+        description = batch.describe()
+        assert description["warnings"] == []
+        arrays = description["arrays"]
+        streamed = tuple(name for name, array in arrays.items() if -1 in array["shape"])
+        results = batch.step(description.get("duration_ticks", 10), streamed)
+        return results | {name: batch.get(name) for name in arrays if name not in streamed}
