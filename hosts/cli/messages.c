@@ -32,12 +32,13 @@ void note(const char *format, ...) {
     va_end(arguments);
 }
 
+/* These two run no exit handlers, as the library's threads may still be at work. */
 void refuse(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     print_line(format, arguments);
     va_end(arguments);
-    exit(EXIT_BAD_INPUT);
+    _exit(EXIT_BAD_INPUT);
 }
 
 void fail(const char *format, ...) {
@@ -47,7 +48,7 @@ void fail(const char *format, ...) {
     va_end(arguments);
     if (resumable)
         note("%s is unfinished; to go on, give the same command with --resume", resumable);
-    exit(EXIT_FAILED);
+    _exit(EXIT_FAILED);
 }
 
 void offer_resume(const char *path) {

@@ -7,7 +7,7 @@
 
 /* A frame of FRAME_BYTES is cheap to hold and worth a step. One of a wide batch is larger, so that
  * a chunk can have several samples of each simulation. */
-enum { FRAME_BYTES = 16 << 20, FRAME_SAMPLES = 32, FRAMES_IN_FLIGHT = 2 };
+enum { FRAME_BYTES = 8 << 20, FRAME_SAMPLES = 32, FRAMES_IN_FLIGHT = 2 };
 enum { FEWEST_CHUNK_SAMPLES = 4, MOST_CHUNK_SAMPLES = 1024 };
 enum { FIRST_STEP = 1, MOST_GROWTH = 4 };
 

@@ -83,6 +83,8 @@ Label time_label(double seconds) {
 Label exact_label(double number) {
     if (!isfinite(number))
         return label("%s", isnan(number) ? "NaN" : number > 0 ? "Inf" : "-Inf");
+    if (number == trunc(number) && fabs(number) < 1e15) /* most of a table, and much quicker */
+        return label("%" PRId64, (int64_t)number);
     Label result = label("%.15g", number);
     for (int digits = 16; digits <= 17 && strtod(result.text, NULL) != number; digits++)
         result = label("%.*g", digits, number);

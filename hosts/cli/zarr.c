@@ -105,6 +105,17 @@ static Label chunk_name(const Zarr *zarr, int64_t down, int64_t across) {
     return name;
 }
 
+/* Kept from write to write, since fresh pages cost more than the copy into them. */
+static char *scratch(int64_t bytes) {
+    static char *memory;
+    static int64_t capacity;
+    if (bytes > capacity) {
+        free(memory);
+        memory = allocate(capacity = bytes, 1);
+    }
+    return memory;
+}
+
 static void fill_chunk(const Zarr *zarr, char *chunk) {
     int64_t bytes = chunk_bytes(zarr), done = dtypes[zarr->dtype].bytes;
     memcpy(chunk, dtypes[zarr->dtype].fill, done);
@@ -151,7 +162,7 @@ void zarr_write(Zarr *zarr, Box box, const void *data, int64_t stride) {
     int64_t cell = zarr_cell_bytes(zarr);
     if (!box.rows || !box.columns || !cell)
         return;
-    char *chunk = allocate(chunk_bytes(zarr), 1);
+    char *chunk = scratch(chunk_bytes(zarr));
     Box part = {0};
     for (int64_t k = 0; k < box.rows; k += part.rows) {
         int64_t row = box.row + k, down = row / zarr->chunk_rows;
@@ -167,7 +178,6 @@ void zarr_write(Zarr *zarr, Box box, const void *data, int64_t stride) {
                         (const char *)data + k * stride + c * cell, stride, chunk);
         }
     }
-    free(chunk);
 }
 
 void zarr_write_rows(Zarr *zarr, int64_t row, int64_t rows, const void *data) {
