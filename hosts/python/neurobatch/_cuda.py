@@ -1,4 +1,4 @@
-"""The little of CUDA's driver that DLPack needs: a stream for a producer to order, and a wait on it."""
+"""The little of CUDA's driver that a host needs: how many cards there are, and a stream for DLPack."""
 
 import contextlib
 import ctypes
@@ -58,3 +58,11 @@ class Stream:
 @functools.cache
 def stream_on(card: int) -> Stream:
     return Stream(card)
+
+
+def card_count() -> int:
+    count = ctypes.c_int()
+    with contextlib.suppress(DeviceError):
+        _call("cuInit", 0)
+        _call("cuDeviceGetCount", ctypes.byref(count))
+    return count.value

@@ -10,9 +10,9 @@ from ._handle import Handle, Options
 
 
 @functools.lru_cache(maxsize=1)
-def _handle(process: int, **options: Any) -> Handle:
+def _handle(process: int, options: tuple[tuple[str, Any], ...]) -> Handle:
     """Kept for the next call, since a GPU's solvers take long to start. A forked child gets its own."""
-    return Handle(options)
+    return Handle(dict(options))
 
 
 def _device_of(*arrays: Any) -> str | None:
@@ -40,6 +40,6 @@ def ridge(x: Any, y: Any, penalty: float, *, dual: bool = False, **options: Unpa
     if not columns:
         for array in (targets, *arrays):
             array.ndim, array.shape[1] = 2, 1
-    handle = _handle(os.getpid(), **options)
+    handle = _handle(os.getpid(), tuple(options.items()))
     handle.call("nb_ridge", features, targets, float(penalty), arrays[0], arrays[1] if dual else None)
     return results if dual else results[0]

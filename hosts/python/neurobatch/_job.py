@@ -1,0 +1,80 @@
+"""A checked configuration that is to be run to its end."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._batch import describe_plan
+from ._config import Config, Source
+from ._errors import InvalidError
+from ._handle import Description, Options
+from ._layout import OUTPUTS, sample_ticks
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears of a run. `progress` gets the fraction that is done, and may raise to stop it."""
+
+    progress: Callable[[float], None]
+    warnings: Callable[[Iterable[str]], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """It can be sent to another process."""
+
+    given: Config
+    duration: float | None
+    config: Config  # with the duration
+    options: Options
+    plan: Description  # on the CPU, since this process may have no other device
+
+    @classmethod
+    def read(cls, source: Source, duration: float | None, options: Options) -> "Job":
+        on_cpu: Options = {**options, "device": "cpu"}
+        given = config = Config.read(source, options)
+        plan = describe_plan(config, on_cpu)
+        if duration is not None:
+            config = given.replace(duration=duration)
+            plan = describe_plan(config, on_cpu)
+        if "duration_ticks" not in plan:
+            raise InvalidError("the configuration has no 'duration'; add one, or give `duration`")
+        return cls(given, duration, config, options, plan)
+
+    @property
+    def ticks(self) -> int:
+        return int(self.plan["duration_ticks"])
+
+    @property
+    def simulations(self) -> int:
+        return int(self.plan["simulations"])
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        text = self.config.text.decode("utf-8-sig")
+        return {"configuration": text, "digest": self.plan["digest"], "ticks": self.ticks}
+
+    def shard(self, index: int, count: int) -> range:
+        """Positions among the held simulations, as --shard cuts them."""
+        return range(index * self.simulations // count, (index + 1) * self.simulations // count)
+
+    def cut_to(self, positions: range) -> Config:
+        if len(positions) == self.simulations:
+            return self.config
+        if "only" in self.plan:
+            only = self.plan["only"][positions.start : positions.stop]
+            return self.config.replace(only=np.array(only) if self.plan["files"] else only)
+        first = self.plan["slice"][0]
+        return self.config.replace(slice=[first + positions.start, first + positions.stop])
+
+    def result_bytes(self) -> int:
+        """Without the spikes, whose number nobody knows."""
+        total = 8 * self.simulations * (1 + len(self.plan["axes"]))
+        for array in self.plan["arrays"].values():
+            if array["kind"] in (*OUTPUTS, "swept") and array["kind"] != "spikes":
+                shape = [len(sample_ticks(array, self.ticks)) if size < 0 else size for size in array["shape"]]
+                total += math.prod(shape) * np.dtype(array["dtype"]).itemsize
+        return total

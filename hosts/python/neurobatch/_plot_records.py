@@ -1,0 +1,113 @@
+"""Traces and rasters."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ._errors import InvalidError
+
+Numbers = Sequence[int] | None
+
+_SIMULATIONS = 4
+_TRACES = 8  # in one simulation's row
+_LABELLED_TARGETS = 3
+
+
+def positions_of(wanted: Sequence[int], labels: np.ndarray, what: str, name: str) -> list[int]:
+    for number in wanted:
+        if number not in labels:
+            raise InvalidError(f"'{name}' has no {what} {number}; it has {np.array2string(labels, threshold=8)}")
+    return [int(np.argmax(labels == number)) for number in wanted]
+
+
+def keep_neurons(array: xr.DataArray, neurons: Numbers) -> xr.DataArray:
+    for dim in array.dims if neurons is not None else []:
+        if str(dim).rstrip("_").endswith(("_neuron", "_other")):
+            labels = array[dim].values
+            array = array.assign_coords({dim: labels})
+            array = array.isel({dim: positions_of(neurons or [], labels, "neuron", str(array.name))})
+    return array
+
+
+def _spread(count: int, most: int) -> list[int]:
+    return [round(position) for position in np.linspace(0, count - 1, min(most, count))]
+
+
+def _choose(simulations: Numbers, held: np.ndarray, name: str) -> list[int]:
+    if simulations is not None:
+        return positions_of(simulations, held, "simulation", name)
+    return _spread(len(held), _SIMULATIONS)
+
+
+def _caption(result: xr.Dataset, simulation: int) -> str:
+    targets = [name for axis in result.attrs["axes"] for name in axis["targets"] if name in result.coords]
+    if simulation not in result["simulation"]:
+        targets = []
+    values = [f"{name} = {result[name].sel(simulation=simulation).item():.4g}" for name in targets[:_LABELLED_TARGETS]]
+    text = ", ".join(values + ["..."] * (len(targets) > _LABELLED_TARGETS))
+    return textwrap.shorten(f"simulation {simulation}" + f": {text}" * bool(text), 75, placeholder=" ...")
+
+
+def _rows(panel: Any, result: xr.Dataset, name: str, simulations: np.ndarray) -> Any:
+    """Axes above each other, one for each simulation."""
+    rows = panel.subplots(max(len(simulations), 1), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for row, simulation in zip(rows, simulations, strict=False):
+        row.set_title(_caption(result, simulation), loc="left", fontsize="x-small", pad=2)
+        row.spines[["top", "right"]].set_visible(False)
+        row.tick_params(labelsize="small")
+    rows[-1].set_xlabel("time")
+    panel.suptitle(name)
+    return rows
+
+
+def draw_traces(panel: Any, result: xr.Dataset, name: str, simulations: Numbers, neurons: Numbers) -> None:
+    record = keep_neurons(result[name], neurons)
+    time, across, *elements = record.dims
+    record = record.isel({across: _choose(simulations, record[across].values, name)})
+    indices = list(np.ndindex(*record.shape[2:]))
+    if neurons is None and len(indices) > _TRACES:
+        name = f"{name} ({_TRACES} of {len(indices)} elements)"
+        indices = [indices[k] for k in _spread(len(indices), _TRACES)]
+    rows = _rows(panel, result, name, record[across].values)
+    for position in range(record.sizes[across]):
+        traces = record[:, position].values
+        for index in indices:
+            label = ",".join(str(record[dim].values[k]) for dim, k in zip(elements, index, strict=True))
+            rows[position].plot(record[time].values, traces[:, *index], linewidth=0.8, label=label)
+        rows[position].margins(x=0)
+    if len(indices) > 1 and record.sizes[across]:
+        panel.legend(*rows[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize="small")
+
+
+def _dots(axes: Any, result: xr.Dataset, ticks: np.ndarray, rows: np.ndarray, span: range, points: float) -> None:
+    """`points` is about the height of the axes."""
+    height = float(np.clip(0.8 * points / len(span), 1, 8))
+    axes.plot(ticks * result.attrs["dt"], rows, "|", color="black", markersize=height, markeredgewidth=0.7)
+    axes.set(xlim=(0, max(result.attrs["ticks"], 1) * result.attrs["dt"]), ylim=(span.start - 0.5, span.stop - 0.5))
+    axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+
+
+def draw_raster(panel: Any, result: xr.Dataset, name: str, simulations: Numbers, neurons: Numbers) -> None:
+    """One neuron has a row for each simulation; a network has a raster for each of a few."""
+    spikes, held = result[name].values, result["simulation"].values
+    listed = json.loads(result.attrs["configuration"])["record"].get(name, {}).get("simulations")
+    held = np.intersect1d(held, listed).astype(int) if listed else held
+    if neurons is not None:
+        spikes = spikes[np.isin(spikes[:, 2], neurons)]
+    fired = np.unique(spikes[:, 2])
+    if len(fired) <= 1 and simulations is None and len(held) > _SIMULATIONS and not listed:
+        axes, spikes = panel.subplots(), spikes[np.isin(spikes[:, 1], held)]
+        _dots(axes, result, spikes[:, 0], spikes[:, 1], range(held.min(), held.max() + 1), 190)
+        axes.set(xlabel="time", ylabel="simulation")
+        panel.suptitle(name)
+        return
+    chosen = held[_choose(simulations, held, name)]
+    span = range(fired.min(), fired.max() + 1) if fired.size else range(1)
+    for row, simulation in zip(_rows(panel, result, name, chosen), chosen, strict=False):
+        own = spikes[spikes[:, 1] == simulation]
+        _dots(row, result, own[:, 0], own[:, 2], span, 160 / len(chosen))
+    panel.supylabel("neuron", fontsize="medium")

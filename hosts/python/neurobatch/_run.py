@@ -1,0 +1,89 @@
+"""A configuration, run to its end."""
+
+import operator
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import xarray as xr
+
+from ._config import Source
+from ._dask import prepare_folder, run_on_workers
+from ._errors import InvalidError
+from ._handle import Options, warn
+from ._in_memory import check_room_for_result, simulate
+from ._job import Job, Listener
+from ._open import PathName
+from ._open import open as open_result
+from ._progress import Progress
+from ._to_store import write_store
+
+_COMMANDS_COUNT_OF_FAILURES = re.compile(r"\d+ of .* simulations? failed")
+_FLAGS = {1: "a state became infinite or NaN", 2: "an input was read where it has no value", 4: "a delay is out of range"}
+
+
+class _Warner:
+    """Gives each warning once, however many slices have it."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def __call__(self, messages: Iterable[str]) -> None:
+        new = [message for message in dict.fromkeys(messages) if message not in self._seen]
+        self._seen.update(new)
+        warn(message for message in new if not _COMMANDS_COUNT_OF_FAILURES.match(message))
+
+
+def _warn_of_failures(status: xr.DataArray) -> None:
+    failed = np.flatnonzero(status.values)
+    if failed.size:
+        first = status["simulation"].values[failed[0]]
+        causes = "; ".join(f"status {flag}: {cause}" for flag, cause in _FLAGS.items() if (status & flag).any())
+        warn([f"{failed.size} of {status.size} simulations failed, number {first} first ({causes})"])
+
+
+def run(
+    config: Source,
+    *,
+    duration: float | None = None,
+    output: PathName | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    client: Any = None,
+    slices: int | None = None,
+    progress: bool | None = None,
+    **options: Unpack[Options],
+) -> xr.Dataset:
+    """Runs a configuration (a path or a dict) for its duration, or for `duration`, and returns the result.
+
+    A batch that the device cannot hold is run slice after slice. With `output`, the result goes to that store, as
+    `neurobatch run` writes it, and is opened lazily; `resume` and `overwrite` say what becomes of an earlier one.
+
+    With a Dask `client`, the batch is cut into `slices` (by default one for each worker) that run on the workers,
+    and `output` is a folder that receives a store for each.
+
+    `progress` shows a bar, by default if somebody is watching.
+    """
+    if (resume or overwrite) and (output is None or (resume and overwrite)):
+        raise InvalidError("`resume` and `overwrite` go with `output`, and exclude each other")
+    if slices is not None and (client is None or operator.index(slices) < 1):
+        raise InvalidError("`slices` goes with `client`, and is at least 1")
+    job = Job.read(config, duration, options)
+    path = None if output is None else Path(output).absolute()
+    if not path:
+        check_room_for_result(job)
+    with Progress(progress) as bar:
+        listener = Listener(bar.update, _Warner())
+        if client is not None:
+            slices = slices and min(slices, job.simulations)
+            slices = prepare_folder(path, slices, resume, overwrite) if path else slices
+            result = run_on_workers(job, client, slices, path, listener)
+        elif path:
+            write_store(job, options, path, ["--resume"] * resume + ["--overwrite"] * overwrite, listener)
+            result = open_result(path)
+        else:
+            result = simulate(job, options, range(job.simulations), listener)
+    _warn_of_failures(result["status"])
+    return result

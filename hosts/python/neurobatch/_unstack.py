@@ -1,0 +1,83 @@
+"""A result with a dimension for each axis of its batch."""
+
+import functools
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ._errors import InvalidError
+from ._lazy import lazy_variable, take
+
+
+def axes_of(result: xr.Dataset) -> list[dict[str, Any]]:
+    if not isinstance(result, xr.Dataset) or "axes" not in result.attrs or "simulation" not in result.dims:
+        raise InvalidError("give a Dataset from run or open, with its attributes and its dimension 'simulation'")
+    return list(result.attrs["axes"])
+
+
+def dimension_of(axis: dict[str, Any]) -> str:
+    """The axis's name, unless that is another array's than the one that it sweeps."""
+    return str(axis["name"] if axis["targets"] == [axis["name"]] else axis["index"])
+
+
+def _read_grid(variable: xr.Variable, positions: np.ndarray, indices: list[np.ndarray]) -> np.ndarray:
+    first = variable.dims.index("simulation")
+    stop = first + positions.ndim
+    return take(variable, [*indices[:first], positions[np.ix_(*indices[first:stop])].ravel(), *indices[stop:]])
+
+
+def _spread(variable: xr.Variable, grid: dict[Hashable, int], lazily: bool) -> xr.Variable:
+    sizes: dict[Hashable, int] = {}
+    for dim, size in variable.sizes.items():
+        sizes |= grid if dim == "simulation" else {dim: size}
+    if lazily and variable.attrs.get("kind") == "record" and not variable.chunks:
+        positions = np.arange(variable.sizes["simulation"]).reshape(list(grid.values()))
+        return lazy_variable(variable, sizes, functools.partial(_read_grid, variable, positions))
+    return xr.Variable(list(sizes), variable.data.reshape(tuple(sizes.values())), variable.attrs)
+
+
+def _along(swept: xr.Variable, dim: str) -> xr.Variable:
+    """Along its own axis alone, unless it is an expression that names another axis's target."""
+    rows = np.moveaxis(swept.values, swept.dims.index(dim), 0).reshape(swept.sizes[dim], -1)
+    least, most = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
+    return xr.Variable([dim], least, swept.attrs) if np.array_equal(least, most, equal_nan=True) else swept
+
+
+def _labels(dim: str, places: np.ndarray, swept: list[xr.Variable]) -> xr.Variable:
+    if len(swept) == 1 and swept[0].dims == (dim,) and len(np.unique(swept[0].values)) == len(places):
+        return swept[0]
+    return xr.Variable([dim], places, {"kind": "index"})
+
+
+def unstack(result: xr.Dataset) -> xr.Dataset:
+    """Replaces the dimension `simulation` with one for each axis.
+
+    An axis that sweeps one target through distinct values is labelled with those values, and any other with its
+    indices. Simulations that a slice lacks read as NaN. Spikes, and records of listed simulations, stay as they are.
+    """
+    axes = axes_of(result)
+    if not axes:
+        return result
+    held = result["simulation"].values
+    places = [np.unique(held // axis["stride"] % axis["count"]) for axis in axes]
+    numbers = functools.reduce(np.add.outer, [k * axis["stride"] for k, axis in zip(places, axes, strict=True)])
+    is_whole = np.array_equal(held, numbers.ravel())
+    filled = result if is_whole else result.reindex(simulation=numbers.ravel())
+    grid: dict[Hashable, int] = {dimension_of(axis): len(k) for axis, k in zip(axes, places, strict=True)}
+    indices = [axis["index"] for axis in axes]
+    variables = {
+        name: _spread(variable, grid, "source" in result.encoding) if "simulation" in variable.dims else variable
+        for name, variable in filled.variables.items()
+        if name not in indices
+    }
+    for axis, own_places in zip(axes, places, strict=True):
+        dim = dimension_of(axis)
+        swept = {name: _along(variables[name], dim) for name in axis["targets"] if name in variables}
+        labels = _labels(dim, own_places, list(swept.values()))
+        variables.update(swept)
+        if dim not in swept:
+            variables[dim] = labels
+    data = {name: variables.pop(name) for name in result.data_vars}
+    return xr.Dataset(data, variables, result.attrs)
