@@ -1,4 +1,5 @@
 # pip builds the Python package: see pyproject.toml.
-PYTHON_HOST = $(shell cd $(srcdir) && find hosts/python -name '*.py' -o -name py.typed)
+PYTHON_HOST = $(shell cd $(srcdir) && find hosts/python -name '*.py' -o -name '*.txt' -o -name py.typed)
 EXTRA_DIST += $(PYTHON_HOST)
 BUNDLE_FROM_SOURCE += $(PYTHON_HOST)
+EXTRA_DIST += examples/fit_with_cma.py examples/snakemake/Snakefile examples/train_on_table.py
