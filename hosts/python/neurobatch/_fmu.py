@@ -16,7 +16,7 @@ from ._abi import schema
 from ._errors import Error, FileError, InvalidError, NeurobatchWarning
 from ._fmu_xml import exposed_arrays, model_description
 from ._handle import Handle
-from ._library import beside_plugin, library_path
+from ._library import PACKAGE, beside_plugin, library_path
 
 # The keys whose values map names to definitions. In those, "file" is a name like any other.
 _SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
@@ -25,7 +25,7 @@ DEPENDENCIES = """\
 This FMU was packed by neurobatch, and compiles its kernels when it is instantiated. It needs
 
 - Linux, with a C library no older than that of the machine that built neurobatch;
-- Jansson 2.14 or later (Debian and Ubuntu: libjansson4);
+- Jansson 2.14 or later (Debian and Ubuntu: libjansson4), unless it is among the binaries;
 - on the CPU, a C compiler (gcc or clang), and for readouts and `corr` OpenBLAS;
 - on a GPU, an NVIDIA driver of version 525 or later and NVRTC 12 or 13, and for readouts and
   `corr` cuBLAS and cuSOLVER. NEUROBATCH_CUDA_PATH may name their folder.
@@ -95,6 +95,12 @@ def _stage_binaries(stage: Path, identifier: str) -> None:
     shutil.copyfile(library_path(), binaries / "libneurobatch.so.1")
     (stage / "documentation").mkdir()
     (stage / "documentation/externalDependencies.txt").write_text(DEPENDENCIES)
+    # A wheel brings its own Jansson, which its libraries look for beside themselves.
+    jansson = library_path().with_name("libjansson.so.4")
+    if jansson.parent == PACKAGE / "lib" and jansson.is_file():
+        shutil.copyfile(jansson, binaries / jansson.name)
+        (stage / "documentation/licenses").mkdir()
+        shutil.copyfile(PACKAGE / "jansson-license.txt", stage / "documentation/licenses/license.txt")
 
 
 def _zip(stage: Path, target: Path) -> None:

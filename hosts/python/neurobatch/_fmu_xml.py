@@ -20,8 +20,6 @@ OUTPUT_KINDS = ("state", "measure", "readout", "status")
 
 # libxml2, on which most importers stand, refuses an attribute of 10 MB.
 LONGEST_START = 8_000_000
-# One start value may stand for a whole array, but not every importer knows that.
-LONGEST_REPETITION = 4096
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -42,13 +40,11 @@ def _number_text(value: float) -> str:
 
 def _start_text(batch: Handle, name: str, shape: list[int]) -> str | None:
     """A parameter's values, or None if they are too many for XML."""
+    if math.prod(shape) * len("0.0 ") > LONGEST_START:
+        return None
     values = np.empty(math.prod(shape))
     array = Array(values.ctypes.data, DTYPE_CODES["float64"], HOST, len(shape), Shape(*shape))
     batch.call("nb_get", name.encode(), ctypes.byref(array))
-    if values.size > LONGEST_REPETITION and (values == values[0]).all():
-        values = values[:1]
-    if values.size * len("0.0 ") > LONGEST_START:
-        return None
     text = " ".join(map(_number_text, values.tolist()))
     return text if len(text) <= LONGEST_START else None
 
