@@ -20,11 +20,13 @@ DEVICE_TESTS += tests/test_cases
 DEVICE_TESTS += tests/test_random_networks
 
 SCRIPT_TESTS = tests/test_exports.sh
+SCRIPT_TESTS += tests/test_abi_baseline.sh
 TEST_TOOLS = tests/tools/probe tests/tools/read_data tests/tools/validate
 
 # What tests read from the source tree.
 TEST_DATA_FILES = $(SCRIPT_TESTS) tests/cases tests/exports.txt tests/requirements.txt \
 	$(PYTHON_TESTS)
+TEST_DATA_FILES += tests/baseline.abi
 PYTHON_TESTS = $(shell cd $(srcdir) && find tests -name '*.py')
 
 check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) $(TEST_TOOLS)
