@@ -45,7 +45,9 @@ def connectome() -> None:
     dt, ticks, lags = 0.5, 202000, np.floor(lengths / 6 / 0.5 + 0.5).astype(int)
     e, i, source = np.zeros((ticks + 1, 10)), np.zeros(10), np.arange(10)[:, None]
     for k in range(ticks):
-        drive = 1.25 + random.normal(0, 0.15 / dt**0.5, 10) + 0.5 * (strengths * e[np.maximum(k - lags, 0), source]).sum(0)
+        drive = (
+            1.25 + random.normal(0, 0.15 / dt**0.5, 10) + 0.5 * (strengths * e[np.maximum(k - lags, 0), source]).sum(0)
+        )
         s_e = logistic(1.3 * (16 * e[k] - 12 * i + drive - 4)) - logistic(-1.3 * 4)
         s_i = logistic(2 * (15 * e[k] - 3 * i - 3.7)) - logistic(-2 * 3.7)
         e[k + 1] = e[k] + dt / 8 * ((logistic(1.3 * 4) - e[k]) * s_e - e[k])

@@ -1,0 +1,49 @@
+"""Every whole configuration in the manual runs, and the tutorial does what it says."""
+
+import json
+
+import numpy as np
+import pytest
+from abi import Refused
+from pages import blocks, configurations, follow
+from paths import SOURCE
+from simulate import open_batch, simulate
+
+PAGES = sorted([*SOURCE.glob("README.md"), *SOURCE.glob("doc/*.md")])
+WHOLE = {f"{page.name}-{k}": config for page in PAGES for k, config in enumerate(configurations(page))}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+def test_the_start_of_a_few_simulations(name):
+    config = WHOLE[name]
+    with open_batch("cpu", base_dir=str(SOURCE / "examples")) as batch:
+        if batch.plan(config)["simulations"] > 256:
+            config = {key: value for key, value in config.items() if key != "only"} | {"slice": [0, 16]}
+    ticks = min(config.get("duration", 1e9) / config["dt"], 1000)
+    assert not simulate(config | {"duration": ticks * config["dt"]}, folder=SOURCE / "examples")["status"].any()
+
+
+def test_the_fragments_of_the_reference_fit_together():
+    texts = blocks((SOURCE / "doc/configuration.md").read_text(), "json")[1:]
+    populations, projections, inputs, readouts = (json.loads(f"{{{text}}}") for text in texts)
+    inputs["drive"]["file"] = "data/mackey_glass.csv"
+    populations["unit"] = {"model": "rate", "equations": ["i_ext = drive"]}
+    inputs["goal"] = inputs["drive"]
+    config = {"dt": 0.5, "duration": 3000, "method": "euler", "populations": populations, "projections": projections}
+    results = simulate(config | {"inputs": inputs, "readouts": readouts}, folder=SOURCE / "examples")
+    assert results["forecast.weights"].shape == (1, 2, 2, 1) and results["ampa.w"].max() > 0.5
+
+
+def test_the_tutorial(tmp_path):
+    pytest.importorskip("zarr")
+    text = (SOURCE / "doc/tutorial.md").read_text()
+    names, (table, message) = follow(text, tmp_path), blocks(text, "text")
+    assert names["printed"].replace("\r", "").startswith(table)
+    drives = np.array([20, 30, 40, 100])
+    periods = 2 + 20 * np.log(drives / (drives - 15))
+    np.testing.assert_allclose([*names["counts"][1:], names["changed"][-1, 0]], 1000 / periods, rtol=0.01, atol=1)
+    assert (np.diff(names["rates"]) < 0).all()
+    assert set(names["simulations"]) == {0, 79}
+    with open_batch("cpu") as batch, pytest.raises(Refused) as refusal:
+        batch.plan((tmp_path / "rates.json").read_text().replace("/ tau", "/ tua"))
+    assert str(refusal.value) in message
