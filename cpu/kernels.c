@@ -95,17 +95,36 @@ void cpu_bind(Device *device, Kernel *kernel, void *const *arrays, int count) {
         bound->arrays[k] = arrays[k];
 }
 
+/* The ends of each thread's stack, which are slow to find. Keys for the reason in error.c. */
+static pthread_key_t stack_bottom, stack_top;
+static bool has_keys;
+
+__attribute__((constructor)) static void make_keys(void) {
+    has_keys = !pthread_key_create(&stack_bottom, NULL) && !pthread_key_create(&stack_top, NULL);
+}
+
+static void find_stack(void) {
+    pthread_attr_t attributes;
+    void *bottom = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    pthread_attr_getstack(&attributes, &bottom, &size);
+    pthread_attr_destroy(&attributes);
+    if (pthread_setspecific(stack_bottom, bottom) == 0)
+        pthread_setspecific(stack_top, (char *)bottom + size);
+}
+
 /* What is left of the calling thread's stack; 0 on a stack of the host's making, as a fibre's. */
 static int64_t stack_left(void) {
-    static _Thread_local void *lowest;
-    static _Thread_local size_t size;
-    pthread_attr_t attributes;
-    if (!size && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        pthread_attr_getstack(&attributes, &lowest, &size);
-        pthread_attr_destroy(&attributes);
-    }
-    uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
-    return left < size ? (int64_t)left : 0;
+    if (!has_keys)
+        return 0;
+    if (!pthread_getspecific(stack_top))
+        find_stack();
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    uintptr_t bottom = (uintptr_t)pthread_getspecific(stack_bottom);
+    bool is_within = bottom < here && here < (uintptr_t)pthread_getspecific(stack_top);
+    return is_within ? (int64_t)(here - bottom) : 0;
 }
 
 void cpu_run(Cpu *cpu, Loop loop, int64_t stack_bytes) {

@@ -169,8 +169,10 @@ nb_array frame_view(nb_frame *frame, Arena *scratch, const char *name) {
     pthread_mutex_lock(&frame->reading);
     bool is_ready = attempt(&failure, prepare_part, &reading);
     pthread_mutex_unlock(&frame->reading);
-    if (!is_ready && failure.status == NB_DEVICE)
+    if (!is_ready && failure.status == NB_DEVICE) {
         note_failure(frame->runtime, &failure);
+        repeat_failure(frame->runtime);
+    }
     if (!is_ready)
         fail_again(&failure);
 

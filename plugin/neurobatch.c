@@ -67,8 +67,10 @@ static nb_status perform(Call call) {
     arena_free(&old);
     if (is_done)
         return NB_OK;
-    if (failure.status == NB_DEVICE && call.need == NEEDS_CONFIGURATION)
+    if (failure.status == NB_DEVICE && call.need == NEEDS_CONFIGURATION) {
         note_failure(batch->runtime, &failure);
+        failure = batch->runtime->failure;
+    }
     if (batch)
         batch->failure = failure;
     return failure.status;

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import neurobatch as nb
 import numpy as np
@@ -49,7 +50,8 @@ CONFIG = {
 
 
 def pack(config, output, *more):
-    return main(["fmu", str(config), "-o", str(output), *more])
+    with mock.patch("sys.argv", ["neurobatch", "fmu", str(config), "-o", str(output), *more]):
+        return main()
 
 
 def write(path, config):

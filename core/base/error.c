@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,26 +13,37 @@ typedef struct Trap {
     struct Trap *outer;
 } Trap;
 
-static _Thread_local Trap *innermost;
+/* Not _Thread_local: a loaded library's are allocated on first use, and a failure then aborts. */
+static pthread_key_t innermost;
+static bool has_key;
+
+/* Before the constructors of a program that links this statically. */
+__attribute__((constructor(101))) static void make_key(void) {
+    has_key = pthread_key_create(&innermost, NULL) == 0;
+}
 
 bool attempt(Failure *failure, void (*body)(void *), void *context) {
     Trap trap;
     trap.failure = failure;
-    trap.outer = innermost;
-    innermost = &trap;
+    trap.outer = has_key ? pthread_getspecific(innermost) : NULL;
+    if (!has_key || pthread_setspecific(innermost, &trap) != 0) {
+        *failure = (Failure){NB_NO_MEMORY, "out of host memory for a thread's own data"};
+        return false;
+    }
     if (setjmp(trap.jump)) {
-        innermost = trap.outer;
+        pthread_setspecific(innermost, trap.outer);
         return false;
     }
     body(context);
-    innermost = trap.outer;
+    pthread_setspecific(innermost, trap.outer);
     return true;
 }
 
 void fail_again(const Failure *failure) {
-    if (failure != innermost->failure)
-        *innermost->failure = *failure;
-    longjmp(innermost->jump, 1);
+    Trap *trap = pthread_getspecific(innermost);
+    if (failure != trap->failure)
+        *trap->failure = *failure;
+    longjmp(trap->jump, 1);
 }
 
 /* The length of the whole UTF-8 character at `text`, or 0. */
