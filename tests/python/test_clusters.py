@@ -1,0 +1,125 @@
+"""Dask, on a real cluster of two worker processes, and the Snakemake workflow."""
+
+import concurrent.futures
+import json
+import os
+import signal
+
+import pytest
+from paths import SOURCE
+from python_host import DECAY, NETWORK, OPTIONS, assert_same_result, changed, python, wait_until
+
+import neurobatch as nb
+from neurobatch import _cuda, _dask
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    folder = str(tmp_path_factory.mktemp("dask"))
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            local_directory=folder,
+            env={"TMPDIR": folder},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return nb.run(NETWORK, **OPTIONS)
+
+
+def stall_in_a_slice(mark):
+    """Has this worker write its process id and stand still, when its first slice is under way."""
+    import time
+
+    from neurobatch import _dask
+
+    def stall(fraction):
+        mark.with_suffix(".draft").write_text(str(os.getpid()))
+        mark.with_suffix(".draft").rename(mark)
+        time.sleep(600)
+
+    listener = _dask.Listener
+    _dask.Listener = lambda progress, warnings: listener(stall, warnings)
+
+
+@pytest.mark.parametrize("to_stores", [False, True])
+def test_a_worker_killed_midway_changes_no_bit(client, whole, tmp_path, to_stores):
+    client.wait_for_workers(2)
+    victim, mark = min(client.nthreads()), tmp_path / "stalled"
+    client.run(stall_in_a_slice, mark, workers=[victim])
+    output = tmp_path / "shards" if to_stores else None
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        running = pool.submit(nb.run, NETWORK, client=client, slices=7, output=output, **OPTIONS)
+        wait_until(lambda: mark.exists() or running.done())
+        assert not running.done(), running.result()
+        os.kill(int(mark.read_text()), signal.SIGKILL)
+        assert_same_result(running.result(), whole)
+    assert victim not in client.nthreads()
+    if to_stores:
+        assert len(list(output.iterdir())) == 7
+        assert_same_result(nb.open(output), whole)
+
+
+def test_a_folder_of_shards_is_resumed_or_overwritten_only_when_asked(client, tmp_path):
+    arguments = {"client": client, "output": tmp_path, **OPTIONS}
+    expected = nb.run(DECAY, **OPTIONS)
+    assert_same_result(nb.run(DECAY, slices=99, **arguments), expected)
+    for wrong, words in [({}, "resume=True"), ({"resume": True, "slices": 3}, "4 slices")]:
+        with pytest.raises(nb.InvalidError, match=words):
+            nb.run(DECAY, **wrong, **arguments)
+    with pytest.raises(nb.InvalidError, match="another configuration"):
+        nb.run(changed(DECAY, dt=0.25), resume=True, **arguments)
+    (tmp_path / "shard-1-of-4.zarr").rename(tmp_path / "kept")
+    assert_same_result(nb.run(DECAY, resume=True, **arguments), expected)
+    assert_same_result(nb.run(DECAY, overwrite=True, slices=1, **arguments), expected.assign_attrs(shard=[0, 1]))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "shard-0-of-1.zarr"]
+
+
+def test_errors_and_warnings_come_back_from_the_workers(client):
+    with pytest.raises(nb.DeviceError):
+        nb.run(DECAY, client=client, **OPTIONS | {"device": "cuda:9999"})
+    with pytest.warns(nb.NeurobatchWarning, match="idle") as caught:
+        nb.run(changed(DECAY, parameters={"idle": 1}), client=client, slices=4, **OPTIONS)
+    assert sum(warning.category is nb.NeurobatchWarning for warning in caught) == 1
+
+
+def test_ctrl_c_frees_the_workers(client):
+    def busy():
+        return sum(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
+
+    client.wait_for_workers(2)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with concurrent.futures.ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
+        pool.submit(lambda: wait_until(lambda: busy() == 2) and os.kill(os.getpid(), signal.SIGINT))
+        nb.run(DECAY, duration=1e15, client=client, **OPTIONS)
+    signal.signal(signal.SIGINT, before)
+    assert wait_until(lambda: busy() == 0)
+
+
+def test_workers_that_see_the_same_gpus_take_one_each(monkeypatch):
+    monkeypatch.setattr(_cuda, "card_count", lambda: 2)
+    places = {0: ("a", None), 1: ("a", None), 2: ("a", None), "x": ("b", "0,1"), "y": ("b", "1,0")}
+    ranks = _dask.rank_workers(places.items())
+    devices = [_dask.worker_options({}, ranks[name], threads=1)["device"] for name in places]
+    assert devices == ["cuda:0", "cuda:1", "cuda:0", "cuda:0", "cuda:0"]
+    assert _dask.worker_options({"device": "cpu"}, 1, threads=3) == {"device": "cpu", "threads": 3}
+
+
+def test_snakemake_runs_the_example_workflow(whole, tmp_path):
+    pytest.importorskip("snakemake")
+    sweep, work = tmp_path / "a sweep.json", tmp_path / "work"
+    sweep.write_text(json.dumps(NETWORK))
+    snakemake = ["-m", "snakemake", "-s", SOURCE / "examples/snakemake/Snakefile", "-d", work, "--cores", "2"]
+    python(*snakemake, "--force-use-threads", "--config", f"sweep={sweep}", "shards=2", f"device={OPTIONS['device']}")
+    assert sorted(path.name for path in (work / "shards").iterdir()) == ["0-of-2.zarr", "1-of-2.zarr"]
+    assert_same_result(nb.open(work / "sweep.zarr"), whole)
+    assert (work / "sweep.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,162 @@
+"""pip installs the sdist, a wheel and a git+file:// URL, each into a new virtual environment outside the checkout.
+
+To save time, the C code is built without optimisation, through ccache if there is one, and the environments get
+links to this one's NumPy, xarray and zarr. They see only what pyproject.toml declares.
+"""
+
+import importlib.metadata
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tomllib
+import venv
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from paths import BUILD, CACHE, SOURCE
+from python_host import DECAY
+
+if not (SOURCE / "configure.ac").exists():
+    pytest.skip("a bundle has no sources to build", allow_module_level=True)
+sdist_builder = pytest.importorskip("hatchling.builders.sdist")
+
+PROJECT = tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]
+USERS = {name: value for name, value in os.environ.items() if not name.startswith(("NEUROBATCH", "PYTHON", "MAKE"))}
+USERS["XDG_CACHE_HOME"] = str(CACHE)
+BUILDERS = USERS | {"CFLAGS": "-O0", "CONFIG_SHELL": "/bin/sh", "CCACHE_DIR": str(CACHE / "ccache")}
+BUILDERS["CC"] = "ccache cc" if shutil.which("ccache") else "cc"
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+
+
+def call(*command, env=USERS, cwd="/"):
+    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def dependencies(requirements):
+    for requirement in map(Requirement, requirements or []):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            distribution = importlib.metadata.distribution(requirement.name)
+            yield distribution
+            yield from dependencies(distribution.requires)
+
+
+def site_packages(environment):
+    return Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
+
+
+def install(source, environment, cache):
+    venv.create(environment, symlinks=True)
+    for distribution in dependencies(PROJECT["dependencies"]):
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            if not (site_packages(environment) / name).exists():
+                (site_packages(environment) / name).symlink_to(distribution.locate_file(name))
+    call(*PIP, "--python", environment / "bin/python", "install", "--cache-dir", cache, source, env=BUILDERS)
+    return environment
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("installs")
+
+
+@pytest.fixture(scope="module")
+def repository(folder):
+    """The sources as they are now, committed or not."""
+    for file in sdist_builder.SdistBuilder(str(SOURCE)).recurse_selected_project_files():
+        (folder / "repository" / file.relative_path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file.path, folder / "repository" / file.relative_path)
+    shutil.copy(SOURCE / "pyproject.toml", folder / "repository")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        call(*git, *words, cwd=folder / "repository")
+    return folder / "repository"
+
+
+@pytest.fixture(scope="module")
+def from_sdist(folder, repository):
+    sdist = call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=repository).split()[-1]
+    return install(sdist, folder / "from sdist", folder / "pip")
+
+
+@pytest.fixture(scope="module")
+def from_wheel(folder, from_sdist):
+    """pip has kept the wheel that it built from the sdist."""
+    (wheel,) = (folder / "pip").rglob("neurobatch-*.whl")
+    assert "-py3-none-linux_" in wheel.name
+    return install(wheel, folder / "from wheel", folder / "pip")
+
+
+@pytest.fixture(scope="module")
+def from_git(folder, repository):
+    return install(f"git+{repository.as_uri()}", folder / "from git", folder / "pip")
+
+
+@pytest.mark.parametrize("source", ["from_sdist", "from_wheel", "from_git"])
+def test_an_install_runs_the_readmes_example_and_the_command_line(source, request, tmp_path):
+    environment = request.getfixturevalue(source)
+    section = (SOURCE / "README.md").read_text().partition("\n## Python\n")[2]
+    example = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
+    (tmp_path / "decay.json").write_text(json.dumps(DECAY))
+    call(environment / "bin/neurobatch", "run", "decay.json", "-o", "out.zarr", cwd=tmp_path)
+    epilogue = """
+print(nb.open("out.zarr")["x"].shape)
+print(open("/proc/self/maps").read())"""
+    lines = call(environment / "bin/python", "-W", "error", "-c", example + epilogue, cwd=tmp_path).splitlines()
+
+    # At 10 uA/cm2 the squid axon fires at 68 Hz, first after 2 ms.
+    assert lines[0] == "14.0 spikes" and "(20, 4, 3)" in lines
+    loaded = {Path(line[line.index("/") :]) for line in lines if re.search("libneurobatch|libjansson", line)}
+    package = site_packages(environment) / "neurobatch"
+    assert loaded == {package / "lib/libneurobatch.so", package / "lib/libjansson.so.4"}
+    assert (package / "py.typed").exists()
+
+
+def test_a_wheel_packs_an_fmu(from_wheel, tmp_path):
+    (tmp_path / "decay.json").write_text(json.dumps(DECAY))
+    call(from_wheel / "bin/python", "-m", "neurobatch", "fmu", "decay.json", "-o", "decay.fmu", cwd=tmp_path)
+    assert "libneurobatch.so" in call(sys.executable, "-m", "zipfile", "--list", tmp_path / "decay.fmu")
+
+
+def test_the_plugin_finds_nvidias_wheels_beside_its_own(from_wheel):
+    """With the stand-in for the driver, and the toolkit's NVRTC laid out as its wheel is."""
+    toolkit, standin = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")), BUILD / "tests/standin/.libs"
+    libraries = [path for path in toolkit.glob("lib64/libnvrtc*.so.1*") if ".alt." not in path.name]
+    if not libraries or not (standin / "libcuda.so.1").exists():
+        pytest.skip("this needs the CUDA toolkit and the stand-in driver")
+    is_13 = any(path.name == "libnvrtc.so.13" for path in libraries)
+    wheel = site_packages(from_wheel) / ("nvidia/cu13/lib" if is_13 else "nvidia/cuda_nvrtc/lib")
+    wheel.mkdir(parents=True)
+    for path in libraries:
+        shutil.copy(path, wheel)
+    script = f"import neurobatch as nb; batch = nb.Batch({DECAY}, device='cuda'); print(open('/proc/self/maps').read())"
+    # The loader's cache may know the toolkit, and would come first.
+    loader = re.search(r"/\S*/ld-linux\S*", Path("/proc/self/maps").read_text())[0]
+    python = [loader, "--inhibit-cache", from_wheel / "bin/python"]
+    maps = call(*python, "-c", script, env=USERS | {"LD_LIBRARY_PATH": str(standin)})
+    assert {Path(line[line.index("/") :]).parent for line in maps.splitlines() if "libnvrtc" in line} == {wheel}
+
+
+def test_a_build_names_the_tools_that_it_lacks(repository, tmp_path):
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    done = subprocess.run(command, env=USERS | {"PATH": ""}, cwd=repository, capture_output=True, text=True)
+    assert done.returncode and "Traceback" not in done.stderr
+    assert "apt-get install autoconf automake libtool pkg-config gcc make libjansson-dev" in done.stderr
+
+
+@pytest.mark.parametrize("toolkit", [True, False])
+def test_a_build_without_a_toolkit_asks_for_nvidias_headers(repository, tmp_path, toolkit):
+    if Path("/usr/include/nvrtc.h").exists():
+        pytest.skip("the system has the headers")
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/nvrtc.h").touch()
+    (tmp_path / "include/cuda.h").write_text(f"#define CUDA_VERSION {12040 if toolkit else 11080}\n")
+    script = "import hatchling.build as backend; print(backend.get_requires_for_build_wheel())"
+    wanted = call(sys.executable, "-c", script, env=USERS | {"CUDA_HOME": str(tmp_path)}, cwd=repository)
+    assert ("nvidia-cuda-nvrtc" in wanted) != toolkit

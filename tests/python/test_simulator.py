@@ -1,0 +1,77 @@
+"""nb.Simulator, and the examples that train and fit."""
+
+import re
+
+import numpy as np
+import pytest
+from paths import SOURCE
+from python_host import DECAY, DRIVES, NETWORK, OPTIONS, decayed, python
+
+import neurobatch as nb
+
+
+@pytest.fixture(scope="module")
+def batch():
+    with nb.Batch(DECAY, **OPTIONS) as batch:
+        yield batch
+
+
+@pytest.mark.parametrize("rows", [1, 4, 11])
+def test_any_number_of_rows_gives_as_many_rows_of_features(batch, rows):
+    matrix = np.random.default_rng(rows).uniform(1, 9, (rows, 3))
+    simulate = nb.Simulator(batch, ["cell.drive[ 1 ]", "cell.tau", "cell.drive"], ["top", "cell.x"])
+    tau, drive = matrix[:, [1]], matrix[:, [2, 0, 2]]
+    expected = np.hstack([decayed(19, tau, drive), decayed(20, tau, drive)])
+    np.testing.assert_allclose(simulate(matrix), expected)
+    np.testing.assert_allclose(simulate(list(matrix[0])), expected[0])
+
+
+def test_columns_may_be_elements_and_initial_values_and_features_records(batch):
+    batch["cell.tau"] = 4
+    simulate = nb.Simulator(batch, ["cell.x", "cell.drive[:]"], "x", time=1)
+    assert simulate.parameters == ["cell.x", "cell.drive[0]", "cell.drive[1]", "cell.drive[2]"]
+    np.testing.assert_allclose(simulate([[5, *DRIVES]] * 2), [[5, 5, 5, *(5 + (DRIVES - 5) / 8)]] * 2)
+
+
+def test_rows_along_an_axis_and_fresh_or_fixed_noise():
+    with nb.Batch(NETWORK, **OPTIONS) as batch:
+        batch.step()
+        expected = batch["count"].reshape(4, 3, 2, 3).swapaxes(0, 1).reshape(3, -1)
+        biases = [[1], [2], [3]]
+        fixed = nb.Simulator(batch, "cell.bias[1]", "count", axis="count", run=0)
+        np.testing.assert_array_equal(fixed(biases * 2), [*expected, *expected])
+        fresh = nb.Simulator(batch, "cell.bias[1]", "cell.v", axis="count")
+        assert len(np.unique([*fresh(biases * 2), *fresh(biases)], axis=0)) == 9
+        with pytest.raises(nb.InvalidError, match="same in all simulations"):
+            nb.Simulator(nb.Batch(DECAY | {"batch": [{"axis": "k", "count": 4}]}, **OPTIONS), "cell.tau", "top")
+
+
+@pytest.mark.parametrize(
+    "parameters, features, keywords, words",
+    [
+        ("cell.tua", "top", {}, "did you mean 'cell.tau'"),
+        ("cell.drive[3]", "top", {}, "no element"),
+        ("top", "top", {}, "no parameter"),
+        (["cell.tau", "cell.tau"], "top", {}, "twice"),
+        ("cell.tau", "x.tick", {}, "no value for each simulation"),
+        ("cell.tau", "top", {"axis": "speed"}, "slowness"),
+        (["cell.tau", "cell.x"], "top", {}, r"give \[rows, 2\]"),
+    ],
+)
+def test_a_mistake_is_named(batch, parameters, features, keywords, words):
+    with pytest.raises(nb.InvalidError, match=words):
+        nb.Simulator(batch, parameters, features, **keywords)(np.ones((2, 1)))
+
+
+def test_cma_recovers_the_conductances():
+    pytest.importorskip("cma")
+    pairs = re.findall(r"found (\S+), hidden (\S+)", python(SOURCE / "examples/fit_with_cma.py"))
+    found, hidden = np.array(pairs, float).T
+    assert len(found) == 3
+    np.testing.assert_allclose(found, hidden, rtol=0.01)
+
+
+def test_the_network_learns_its_table():
+    printed = python(SOURCE / "examples/train_on_table.py")
+    loss, variance = map(float, re.search(r"unseen rows: loss (\S+), variance (\S+)", printed).groups())
+    assert loss < 0.05 * variance
