@@ -1,12 +1,14 @@
 """What the tests of the Python package share. They use few models, since each costs a compilation."""
 
 import copy
+import json
 import os
 import subprocess
 import sys
 import time
 
 import numpy as np
+import xarray as xr
 from paths import CACHE, LIBRARY, SOURCE
 
 os.environ["NEUROBATCH_LIBRARY"] = str(LIBRARY)
@@ -79,10 +81,6 @@ def changed(config, **keys):
 
 def assert_same_result(got, expected):
     """To the bit, but for what the contract lets differ by rounding. The configuration's text may be laid out anew."""
-    import json
-
-    import xarray as xr
-
     got, expected = got.compute(), expected.compute()
     rounded = [name for name in ROUNDED if name in expected]
     xr.testing.assert_allclose(got[rounded], expected[rounded], rtol=1e-9, atol=1e-12)

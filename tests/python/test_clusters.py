@@ -20,7 +20,7 @@ def client(tmp_path_factory):
     with (
         distributed.LocalCluster(
             n_workers=2,
-            threads_per_worker=1,
+            threads_per_worker=2,
             host="127.0.0.1",
             dashboard_address=None,
             local_directory=folder,
@@ -92,17 +92,24 @@ def test_errors_and_warnings_come_back_from_the_workers(client):
     assert sum(warning.category is nb.NeurobatchWarning for warning in caught) == 1
 
 
-def test_ctrl_c_frees_the_workers(client):
+def test_each_worker_takes_a_slice_and_ctrl_c_frees_them(client):
     def busy():
-        return sum(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
+        return list(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
+
+    def interrupt():
+        try:
+            wait_until(lambda: busy() == [1, 1])
+        finally:
+            os.kill(os.getpid(), signal.SIGINT)
 
     client.wait_for_workers(2)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with concurrent.futures.ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
-        pool.submit(lambda: wait_until(lambda: busy() == 2) and os.kill(os.getpid(), signal.SIGINT))
+        interrupting = pool.submit(interrupt)
         nb.run(DECAY, duration=1e15, client=client, **OPTIONS)
     signal.signal(signal.SIGINT, before)
-    assert wait_until(lambda: busy() == 0)
+    interrupting.result()
+    assert wait_until(lambda: busy() == [0, 0])
 
 
 def test_workers_that_see_the_same_gpus_take_one_each(monkeypatch):

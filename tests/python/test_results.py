@@ -158,7 +158,7 @@ def test_shards_join_into_the_whole(whole, stores):
     paths = [stores / f"shards/{k}.zarr" for k in (2, 0, 1)]
     for source in (paths, stores / "shards", f"{stores}/shards/*.zarr"):
         assert_same_result(nb.open(source), whole)
-    picks = {"simulation": [23, 1, 1, 9], "v_time": slice(None, None, -7), "cell_neuron": 1, "raster_spike": [5, 0]}
+    picks = {"simulation": [23, 1, 1, 9], "v_time_": slice(None, None, -7), "cell_neuron": 1, "raster_spike": [5, 0]}
     assert_same_result(nb.open(paths).isel(picks), whole.isel(picks))
     assert nb.open(paths)["v"][3, 9, 2].item() == whole["v"][3, 9, 2].item()
     assert nb.open(paths)["v"][:, :0].values.shape == (97, 0, 3)
@@ -167,8 +167,8 @@ def test_shards_join_into_the_whole(whole, stores):
 def test_joining_and_unstacking_read_only_what_is_asked_for(whole, stores, tmp_path):
     shutil.copytree(stores / "shards", tmp_path / "shards")
     for name in ("v", "raster"):
-        for chunk in (tmp_path / "shards/0.zarr" / name / "c").rglob("*"):
-            if chunk.is_file():
+        for chunk in (tmp_path / "shards/0.zarr" / name).rglob("*"):
+            if chunk.is_file() and chunk.name != "zarr.json":
                 chunk.write_bytes(b"damaged")
     result = nb.open(tmp_path / "shards")
     assert result["v"][:, 8:].equals(whole["v"][:, 8:])

@@ -24,7 +24,7 @@ LARGE = 256  # numbers; a larger array travels as a .npy file where the configur
 # Places, as JSON pointers.
 _GROUP = "/(populations|projections|models)/[^/]+"
 _VALUE = f"(/parameters/[^/]+|{_GROUP}/((parameters|state)/[^/]+|delay))(/value)?"
-_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+|/only)"
+_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+)"
 _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
 _PATH = f"({_LIST_OR_FILE}|{_INPUT}|{_AXIS})/file"
 
@@ -146,11 +146,9 @@ class Config:
         return dict(json.loads(self.text.decode("utf-8-sig")))
 
     def replace(self, **keys: Any) -> "Config":
-        """With other top-level keys; None removes one."""
-        encoder = _Encoder(allow_files=True, arrays=dict(self.arrays))
-        document = self.document | encoder.encode(keys, "")
-        text = json.dumps({key: value for key, value in document.items() if value is not None})
-        return Config(text.encode(), self.base_dir, encoder.arrays)
+        """With other values for top-level keys."""
+        text = json.dumps(self.document | _Encoder(allow_files=False).encode(keys, ""))
+        return Config(text.encode(), self.base_dir, self.arrays)
 
     @contextlib.contextmanager
     def staged(self) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import collections
 import fcntl
+import itertools
 import os
 import re
 import shutil
@@ -132,11 +133,14 @@ def _same(orders: _Orders) -> _Orders:
 def run_on_workers(job: Job, client: Any, slices: int | None, folder: Path | None, listener: Listener) -> xr.Dataset:
     from distributed import as_completed
 
-    ranks = rank_workers(client.run(_whereabouts, on_error="ignore").values())
+    workers = client.run(_whereabouts, on_error="ignore")
+    ranks = rank_workers(workers.values())
     slices = min(slices or len(ranks) or 1, job.simulations)
     # A task and not scattered data, so that the scheduler can make it again when a worker dies.
     orders = client.submit(_same, _Orders(job, slices, ranks, folder), pure=False)
-    futures = [client.submit(_run_slice, orders, index, pure=False) for index in range(slices)]
+    # Dealt out, or the scheduler would fill the threads of the worker that has the orders, where they take turns.
+    places = itertools.cycle([{"workers": [address], "allow_other_workers": True} for address in workers] or [{}])
+    futures = [client.submit(_run_slice, orders, index, pure=False, **next(places)) for index in range(slices)]
     parts = []
     try:
         for future in as_completed(futures):  # type: ignore[no-untyped-call]

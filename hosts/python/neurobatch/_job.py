@@ -65,8 +65,7 @@ class Job:
         if len(positions) == self.simulations:
             return self.config
         if "only" in self.plan:
-            only = self.plan["only"][positions.start : positions.stop]
-            return self.config.replace(only=np.array(only) if self.plan["files"] else only)
+            return self.config.replace(only=self.plan["only"][positions.start : positions.stop])
         first = self.plan["slice"][0]
         return self.config.replace(slice=[first + positions.start, first + positions.stop])
 
