@@ -81,7 +81,8 @@ def repository(folder):
 
 @pytest.fixture(scope="module")
 def from_sdist(folder, repository):
-    sdist = call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=repository).split()[-1]
+    call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=repository)
+    (sdist,) = folder.glob("neurobatch-*.tar.gz")
     return install(sdist, folder / "from sdist", folder / "pip")
 
 
