@@ -15,15 +15,19 @@ from cli_support import (
     ENVIRONMENT,
     FIXTURES,
     NETWORK,
+    PROGRAM,
     assert_same_data,
     attributes,
+    call,
     contents,
+    neurobatch,
     open_result,
     result_of,
     room_for,
     run,
     run_words,
 )
+from paths import CACHE
 
 FULL_DISK = 0
 
@@ -208,3 +212,10 @@ def test_two_runs_never_write_one_store(tmp_path):
             first.terminate()
         assert b"with a checkpoint" in first.stderr.read()
     assert first.returncode == 1
+
+
+def test_slices_and_a_kill_on_a_gpu():
+    if "cuda:0" not in neurobatch("devices").stdout:
+        pytest.skip("there is no GPU")
+    environment = ENVIRONMENT | {"XDG_CACHE_HOME": str(CACHE)}
+    assert "the same bits" in call([FIXTURES / "on_device.sh", PROGRAM, "cuda", "24M"], env=environment).stdout

@@ -19,7 +19,6 @@ from cli_support import (
     contents,
     neurobatch,
     result_of,
-    room_for,
     run,
     run_words,
     write_config,
@@ -254,7 +253,8 @@ def test_the_bar_shows_on_a_terminal_alone(tmp_path):
 
 
 def test_warnings_go_to_standard_error_once(tmp_path):
-    done = run(NETWORK, tmp_path / "out.zarr", "--set", "/parameters/idle=1", *room_for(8), "-q")
+    in_slices = ["--memory-limit", "50K", "--duration", "1"]
+    done = run(DEMO, tmp_path / "out.zarr", "--set", "/parameters/idle=1", *in_slices, "-q")
     assert done.stdout == "" and re.fullmatch(r"neurobatch: warning: /parameters/idle.*\n", done.stderr)
 
 

@@ -183,7 +183,10 @@ static void take_flag(Options *options, Flag flag, const char *value) {
     case SHARD: read_shard(options, value); break;
     case RESUME: options->resume = true; break;
     case OVERWRITE: options->overwrite = true; break;
-    case CHECKPOINT_EVERY: options->checkpoint_seconds = read_amount(flag, value); break;
+    case CHECKPOINT_EVERY:
+        options->checkpoint_seconds = read_amount(flag, value);
+        options->is_interval_given = true;
+        break;
     case DEVICE: pass_on(options, "device", json_string(value)); break;
     case THREADS: pass_on(options, "threads", read_threads(value)); break;
     case MEMORY_LIMIT: pass_on(options, "memory_limit", read_size(value)); break;

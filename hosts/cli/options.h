@@ -16,7 +16,7 @@ typedef struct Options {
     int setting_count;
     int64_t shard, shards; /* no shards: the whole batch */
     double checkpoint_seconds;
-    bool resume, overwrite, quiet, json;
+    bool is_interval_given, resume, overwrite, quiet, json;
     json_t *library; /* nb_init's options */
 } Options;
 

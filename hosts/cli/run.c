@@ -8,14 +8,19 @@
 #include "summary.h"
 #include "text.h"
 
+#include <math.h>
+
+/* By default, a state that is slow to save is saved less often. */
+enum { WORK_PER_CHECKPOINT = 10 };
+
 typedef struct Run {
     Job job;
     Store store;
     Position position;
     Slice slice;
     int64_t slice_length;
-    double last_checkpoint;
-    json_t *warnings; /* those that have been printed */
+    double last_checkpoint, interval; /* in seconds */
+    json_t *warnings;                 /* those that have been printed */
     Effort effort;
 } Run;
 
@@ -76,13 +81,16 @@ static void begin(Run *run) {
 }
 
 static void checkpoint_if_due(Run *run) {
-    double interval = run->job.options->checkpoint_seconds;
     bool must_stop = is_asked_to_stop();
-    if (!must_stop && !(interval > 0 && seconds_now() - run->last_checkpoint >= interval))
+    if (!must_stop && !(run->interval > 0 && seconds_now() - run->last_checkpoint >= run->interval))
         return;
     settle_slice(&run->slice);
+    double start = seconds_now();
     save_checkpoint(&run->store, &run->position, run->slice.batch);
     run->last_checkpoint = seconds_now();
+    if (!run->job.options->is_interval_given)
+        run->interval = fmax(run->job.options->checkpoint_seconds,
+                             WORK_PER_CHECKPOINT * (run->last_checkpoint - start));
     if (must_stop)
         fail("stopped by a signal at %d%%, with a checkpoint", (int)(100 * fraction_done(run)));
 }
@@ -142,7 +150,9 @@ static void finish_store(Run *run) {
 
 void run_command(const Options *options) {
     double start = seconds_now();
-    Run run = {.job = read_job(options), .warnings = json_object()};
+    Run run = {.job = read_job(options),
+               .interval = options->checkpoint_seconds,
+               .warnings = json_object()};
     if (run.job.ticks < 0)
         refuse("%s has no \"duration\"; add one, or give --duration", run.job.name);
     run.store = inspect_store(&run.job);
