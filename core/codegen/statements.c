@@ -1,25 +1,34 @@
 /* Statements that run in order, turned into assignments that all read the old state. */
 #include "core/codegen/lower.h"
 
+enum { MAX_NODES = 4000000 };
+
 static Node *present_value(Sequence *sequence, const Symbol *state) {
     return rewrite(&sequence->states, state->node);
 }
 
+/* The context maps a state to its present value, if that is not its old one. */
+static Node *with_present_states(Rewrite *pass, Node *node) {
+    Node *value = node->op == OP_READ ? map_get(pass->context, node) : NULL;
+    return value ? value : crosses_groups(node) ? node : rewrite_operands(pass, node);
+}
+
 /* A fresh pass, because the old one remembers expressions as they were. */
-static void set_state(Program *p, Sequence *sequence, const Symbol *changed, Node *value) {
-    Rewrite states = local_substitution(p->g);
-    FOR_EACH (state, sequence->block->group->states)
-        replace(&states, state->node, state == changed ? value : present_value(sequence, state));
-    sequence->states = states;
+static void set_state(Program *p, Sequence *sequence, const Symbol *state, Node *value) {
+    map_put(sequence->states.context, state->node, value);
+    sequence->states = rewrite_pass(p->g, with_present_states, sequence->states.context);
 }
 
 Sequence start_sequence(Program *p, Block *block, Rewrite *prepare, Rewrite *advanced) {
-    Sequence sequence = {block, prepare, .states = local_substitution(p->g)};
+    Map *present = NEW(p->arena, Map);
+    present->arena = p->arena;
+    Sequence sequence = {block, prepare,
+                         .states = rewrite_pass(p->g, with_present_states, present)};
     FOR_EACH (state, block->group->states)
         if (advanced && state->rate) {
             Node *next = rewrite(advanced, state->node);
             flag_input_faults(p, block, next);
-            replace(&sequence.states, state->node, next);
+            map_put(present, state->node, next);
         }
     return sequence;
 }
@@ -29,6 +38,11 @@ Node *evaluate(Program *p, Sequence *sequence, Node *node) {
     if (sequence->prepare)
         node = rewrite(sequence->prepare, node);
     Node *value = rewrite(&sequence->states, node);
+    if (p->g->node_count > MAX_NODES)
+        refuse(sequence->block->group->entry.place,
+               "with helper terms worked out anew after each statement, a tick has over %d "
+               "operations, which is the limit; keep a long term in a state",
+               MAX_NODES);
     if (node->traits & ON_INPUT)
         flag_input_faults(p, sequence->block, value);
     return value;

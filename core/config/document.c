@@ -5,6 +5,7 @@
 #include "core/config/schema.h"
 
 #include <ctype.h>
+#include <errno.h>
 
 enum { MOST_BYTES = 64 << 20, MOST_DEPTH = 256, FORMAT = 1 };
 
@@ -101,7 +102,8 @@ static const char *syntax_mend(const char *text, const char *token, const json_e
 }
 
 static _Noreturn void refuse_syntax(Arena *arena, const char *text, const json_error_t *error) {
-    if (!*error->text || json_error_code(error) == json_error_out_of_memory)
+    /* Jansson's lexer reports a failed allocation as bad syntax. */
+    if (errno == ENOMEM || !*error->text || json_error_code(error) == json_error_out_of_memory)
         fail(NB_NO_MEMORY, "out of host memory while reading JSON");
     const char *token = last_token(text, text + strnlen(text, (size_t)error->position));
     const char *place = position_text(arena, text, token);
@@ -134,6 +136,7 @@ json_t *parse_document(Arena *arena, const char *text) {
 
     json_error_t error;
     size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
+    errno = 0;
     json_t *document = json_loads(text, flags, &error);
     if (!document && *error.text && json_error_code(&error) == json_error_numeric_overflow)
         document = json_loads(text, flags | JSON_DECODE_INT_AS_REAL, &error);

@@ -44,7 +44,6 @@ static const struct Keyword {
     {"properties", NAMED, offsetof(Schema, properties)},
     {"additionalProperties", ONE, offsetof(Schema, additional_properties)},
     {"propertyNames", ONE, offsetof(Schema, property_names)},
-    {"dependentSchemas", NAMED, offsetof(Schema, dependent_schemas)},
     {"allOf", SEVERAL, offsetof(Schema, all_of)},
     {"anyOf", SEVERAL, offsetof(Schema, any_of)},
     {"oneOf", SEVERAL, offsetof(Schema, one_of)},

@@ -40,7 +40,7 @@ struct Schema {
     const Schema *reference, *items, *additional_properties, *property_names;
     const Schema *negation, *condition, *then, *otherwise;
     Schemas prefix_items, all_of, any_of, one_of;
-    NamedSchemas properties, dependent_schemas, definitions;
+    NamedSchemas properties, definitions;
 };
 
 /* Refuses a keyword outside the subset, a `$ref` that is no plain pointer into the document, and

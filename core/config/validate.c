@@ -349,11 +349,6 @@ static bool check_combinations(const Walk *walk, const Schema *schema, json_t *v
     FOR_EACH (part, schema->all_of)
         if (!check(walk, part, value))
             return false;
-    const NamedSchemas *dependent = &schema->dependent_schemas;
-    for (int k = 0; k < dependent->names.count; k++)
-        if (json_object_get(value, dependent->names.items[k]) &&
-            !check(walk, dependent->schemas.items[k], value))
-            return false;
     if (!schema->condition)
         return true;
     bool holds = matches(walk, schema->condition, value);

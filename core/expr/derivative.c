@@ -47,21 +47,30 @@ static Node *slope(Graph *g, Node *f) {
 }
 
 static Node *of_logarithm(Rewrite *d, Node *x) {
+    Graph *g = d->g;
     if (x->op != OP_DIVIDE)
-        return sparse_divide(d->g, rewrite(d, x), x);
-    return sparse_subtract(d->g, of_logarithm(d, x->operands[0]), of_logarithm(d, x->operands[1]));
+        return sparse_divide(g, rewrite(d, x), x);
+    return sparse_subtract(g, rewrite(d, apply1(g, OP_LOG, x->operands[0])),
+                           rewrite(d, apply1(g, OP_LOG, x->operands[1])));
+}
+
+/* Slopes that are fixed meet a state where a state chooses between them. */
+static Node *chosen_slope(Graph *g, Node *condition, Node *a, Node *b) {
+    if (!(condition->traits & ON_STATE))
+        return sparse_choose(g, condition, a, b);
+    return sparse_choose(g, condition, a ? as_real(g, a) : NULL, b ? as_real(g, b) : NULL);
 }
 
 /* A root is infinitely steep at 0, and a method can do nothing with that: it takes no slope. */
 static Node *flat_at_zero(Graph *g, Node *x, Node *derivative) {
-    return sparse_choose(g, equal(g, x, number(g, 0)), NULL, derivative);
+    return chosen_slope(g, equal(g, x, number(g, 0)), NULL, derivative);
 }
 
 static Node *of_power(Graph *g, Node *f, Node *dx, Node *dy) {
     Node *x = f->operands[0], *y = f->operands[1];
     Node *lower = apply2(g, OP_POWER, x, plus(g, y, -1));
     Node *by_base = sparse_multiply(g, multiply(g, y, lower), dx);
-    by_base = sparse_choose(g, less(g, y, number(g, 1)), flat_at_zero(g, x, by_base), by_base);
+    by_base = chosen_slope(g, less(g, y, number(g, 1)), flat_at_zero(g, x, by_base), by_base);
     Node *by_exponent = sparse_multiply(g, multiply(g, f, apply1(g, OP_LOG, x)), dy);
     return sparse_add(g, by_base, flat_at_zero(g, x, by_exponent));
 }
@@ -79,8 +88,8 @@ static Node *of_two_operands(Rewrite *d, Node *f) {
     case OP_MODULO:
         return sparse_subtract(g, dx, sparse_multiply(g, floored(g, divide(g, x, y)), dy));
     case OP_POWER: return of_power(g, f, dx, dy);
-    case OP_MIN: return sparse_choose(g, less(g, x, y), dx, dy);
-    case OP_MAX: return sparse_choose(g, less(g, y, x), dx, dy);
+    case OP_MIN: return chosen_slope(g, less(g, x, y), dx, dy);
+    case OP_MAX: return chosen_slope(g, less(g, y, x), dx, dy);
     case OP_ATAN2: {
         Node *turn = sparse_subtract(g, sparse_multiply(g, y, dx), sparse_multiply(g, x, dy));
         Node *radius = add(g, square(g, x), square(g, y));
@@ -98,7 +107,7 @@ static Node *differentiate(Rewrite *d, Node *f) {
     switch (f->op) {
     case OP_CONVERT:
     case OP_CHECKED: return rewrite(d, x[0]);
-    case OP_SELECT: return sparse_choose(g, x[0], rewrite(d, x[1]), rewrite(d, x[2]));
+    case OP_SELECT: return chosen_slope(g, x[0], rewrite(d, x[1]), rewrite(d, x[2]));
     case OP_NEGATE: return sparse_subtract(g, NULL, rewrite(d, x[0]));
     case OP_LOG: return of_logarithm(d, x[0]);
     case OP_LOG10: return sparse_multiply(g, of_logarithm(d, x[0]), number(g, M_LOG10E));

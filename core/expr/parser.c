@@ -25,6 +25,18 @@ static const struct {
 } compound[] = {{"clip", 3},    {"where", 3},      {"pulse", 2},  {"every", 1},
                 {"uniform", 2}, {"loguniform", 2}, {"normal", 2}, {"poisson", 1}};
 
+/* What people bring along from other languages. */
+static const char *const foreign[][2] = {{"pow", "; write a power as x^y"},
+                                         {"ln", "; the natural logarithm is 'log'"},
+                                         {"rand", "; write uniform(0, 1)"},
+                                         {"randn", "; write normal(0, 1)"},
+                                         {"int", "; true is 1 already, and floor(x) rounds down"},
+                                         {"round", "; write floor(x + 0.5)"},
+                                         {"atan", "; write atan2(x, 1)"},
+                                         {"heaviside", "; write (x > 0)"},
+                                         {"relu", "; write max(x, 0)"},
+                                         {"mod", "; write x % y"}};
+
 static Node *disjunction(Parser *p);
 static Node *unary(Parser *p);
 
@@ -97,9 +109,10 @@ static int arity_of(const Parser *p, const Mention *call) {
         PUSH(p->g->arena, known, op_info[op].name);
     for (int k = 0; k < COUNT_OF(compound); k++)
         PUSH(p->g->arena, known, compound[k].name);
-    const char *mend = same_text(call->name, "pow")  ? "; write a power as x^y"
-                       : same_text(call->name, "ln") ? "; the natural logarithm is 'log'"
-                                                     : suggestion(p->g->arena, call->name, known);
+    const char *mend = suggestion(p->g->arena, call->name, known);
+    for (int k = 0; k < COUNT_OF(foreign); k++)
+        if (same_text(foreign[k][0], call->name))
+            mend = foreign[k][1];
     refuse(mention_place(call), "unknown function '%s'%s", call->name,
            *mend ? mend : "; a product needs its '*'");
 }
@@ -266,7 +279,7 @@ Head parse_head(Lexer *lexer) {
     }
     const Operator *sign = accept_operator(lexer, signs);
     if (!sign)
-        lexer_expected(lexer, "'=', as in 'dx/dt = ...' or 'x = ...'");
+        lexer_expected(lexer, "'=' after one name, as in 'dx/dt = ...' or 'x = ...'");
     head.update = sign->op;
     return head;
 }

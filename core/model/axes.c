@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define MAX_SIMULATIONS ((int64_t)1 << 40)
+enum { MAX_AXES = 256 };
 
 /* How many entries a `set` gives its target; 0 for an expression, which fits any number. */
 static int64_t set_length(Network *net, Entry values) {
@@ -108,6 +109,8 @@ static void read_only(Network *net, Entry only) {
 
 void read_axes(Network *net) {
     Entries axes = items_of(net, member(net, net->root, "batch"));
+    if (axes.count > MAX_AXES)
+        refuse("/batch", "there are %d axes; the limit is %d", axes.count, MAX_AXES);
     FOR_EACH (entry, axes)
         read_axis(net, *entry);
     number_simulations(net);

@@ -9,17 +9,22 @@ static void add_text(Sha256 *hash, char tag, const char *text) {
     sha256_add(hash, text, strlen(text) + 1);
 }
 
-static bool is_ignored(const char *key, const json_t *value, const char *parent) {
-    if (!parent)
-        return same_text(key, "duration") || same_text(key, "$schema") ||
-               same_text(key, "description");
-    bool holds_names =
-        same_text(parent, "parameters") || same_text(parent, "state") || same_text(parent, "set");
-    return !holds_names && json_is_string(value) &&
-           (same_text(key, "description") || same_text(key, "file"));
+/* Whether the object under one of the schema's own keys has the user's names as keys. */
+static bool holds_names(const char *key) {
+    static const char *const keys[] = {"parameters",  "state",  "set",    "models",  "populations",
+                                       "projections", "inputs", "record", "measure", "readouts"};
+    for (int k = 0; k < COUNT_OF(keys); k++)
+        if (same_text(key, keys[k]))
+            return true;
+    return false;
 }
 
-static void add_json(const Network *net, Sha256 *hash, json_t *json, const char *parent) {
+static bool is_ignored(const char *key) {
+    return same_text(key, "description") || same_text(key, "file") || same_text(key, "duration") ||
+           same_text(key, "$schema");
+}
+
+static void add_json(const Network *net, Sha256 *hash, json_t *json, bool has_names) {
     if (json_is_number(json)) {
         double value = json_number_value(json);
         sha256_add(hash, "#", 1);
@@ -29,15 +34,15 @@ static void add_json(const Network *net, Sha256 *hash, json_t *json, const char 
     } else if (json_is_array(json)) {
         sha256_add(hash, "[", 1);
         for (size_t k = 0; k < json_array_size(json); k++)
-            add_json(net, hash, json_array_get(json, k), "");
+            add_json(net, hash, json_array_get(json, k), false);
         sha256_add(hash, "]", 1);
     } else if (json_is_object(json)) {
         sha256_add(hash, "{", 1);
         Strings keys = sorted_keys(net, (Entry){json, ""});
         FOR_EACH (key, keys)
-            if (!is_ignored(key, json_object_get(json, key), parent)) {
+            if (has_names || !is_ignored(key)) {
                 add_text(hash, ':', key);
-                add_json(net, hash, json_object_get(json, key), key);
+                add_json(net, hash, json_object_get(json, key), !has_names && holds_names(key));
             }
         sha256_add(hash, "}", 1);
     } else {
@@ -48,7 +53,7 @@ static void add_json(const Network *net, Sha256 *hash, json_t *json, const char 
 void digest_network(Network *net) {
     Sha256 hash;
     sha256_start(&hash);
-    add_json(net, &hash, net->root.json, NULL);
+    add_json(net, &hash, net->root.json, false);
     sha256_add(&hash, net->file_digest, DIGEST_BYTES);
     sha256_finish(&hash, net->digest);
 }

@@ -17,7 +17,8 @@ static void read_wiring(Network *net, Group *projection) {
     projection->wiring = convert(net->g, when, TYPE_BOOL);
 }
 
-static Node *contribution_of(Network *net, Group *projection, const Contribution *c) {
+static Node *contribution_of(Network *net, const Contribution *c) {
+    Group *projection = c->projection;
     const char *site = formatted(net->arena, "post.%s/%d", c->name, c->ordinal);
     Scope scope = new_scope(net, projection, USE_TERM, site);
     Head head;
@@ -27,10 +28,8 @@ static Node *contribution_of(Network *net, Group *projection, const Contribution
 
 static Node *received_sum(Network *net, const Symbol *symbol) {
     Node *sum = NULL;
-    FOR_EACH (projection, net->projections)
-        FOR_EACH (c, projection->body.contributions)
-            if (projection->to == symbol->group && same_text(c->name, symbol->name))
-                sum = sparse_add(net->g, sum, contribution_of(net, projection, c));
+    FOR_EACH (c, symbol->contributions)
+        sum = sparse_add(net->g, sum, contribution_of(net, c));
     return or_zero(net->g, sum);
 }
 
@@ -69,13 +68,21 @@ Node *resolve(Network *net, Symbol *symbol) {
     return symbol->node;
 }
 
+/* Looks for the noises itself, because an index holds a wider copy of the group's. */
+static bool is_linear_in_noise(Network *net, Node *rate) {
+    Nodes nodes = nodes_under(net->g, rate), noises = {0};
+    FOR_EACH (node, nodes)
+        if (node->op == OP_NOISE)
+            PUSH(net->arena, noises, node);
+    return linear_uses(net->g, rate, noises) >= 0;
+}
+
 static void read_rate(Network *net, Symbol *state) {
     const char *site = formatted(net->arena, "d%s/dt", state->name);
     Scope scope = new_scope(net, state->group, USE_RATE, site);
     Head head;
     state->rate = parse_right_side(&scope, state->equation, &head);
-    if ((state->rate->traits & ON_NOISE) &&
-        linear_uses(net->g, state->rate, state->group->noises) < 0)
+    if ((state->rate->traits & ON_NOISE) && !is_linear_in_noise(net, state->rate))
         refuse(state->equation.place,
                "white noise must stand linearly, as in 'drift + size * xi'; for other noise, draw "
                "with normal(0, 1)");
@@ -105,6 +112,7 @@ static Statement *read_statement(Scope *scope, Entry entry, bool may_add_to_post
                "'on_pre' may also change the target's, by 'post.x += ...' or 'post.x -= ...'");
     Symbol *target =
         state_named(net, qualifier ? scope->group->to : scope->group, head.target.name, place);
+    target->has_effect = true;
     if (qualifier)
         value = head.update == OP_ADD ? value : negate(net->g, value);
     else if (head.update != OP_CONSTANT)
@@ -165,17 +173,25 @@ static void read_equations(Network *net, Group *group) {
                rates, MAX_STIFF_STATES);
 }
 
-static void check_is_received(Network *net, const Group *projection, const Contribution *c) {
-    const Group *target = projection->to;
-    const Symbol *symbol = map_get(&target->names, c->name);
+static Symbol *receiving_sum(Network *net, const Contribution *c) {
+    const Group *target = c->projection->to;
+    Symbol *symbol = map_get(&target->names, c->name);
     if (symbol && symbol->role == ROLE_SUM)
-        return;
+        return symbol;
     const char *mend =
         symbol && symbol->role == ROLE_STATE
             ? "; a state is changed by spikes, under 'on_pre'"
             : suggestion(net->arena, c->name, names_with_role(net, target, ROLE_SUM));
     refuse(c->entry.place, "'%s' does not list '%s' under 'receives'%s", target->name, c->name,
            *mend ? mend : "; add it there, and use it in an equation");
+}
+
+static void add_to_sum(Network *net, Contribution *c) {
+    Symbol *sum = receiving_sum(net, c);
+    int count = sum->contributions.count;
+    const Contribution *last = count ? sum->contributions.items[count - 1] : NULL;
+    c->ordinal = last && last->projection == c->projection ? last->ordinal + 1 : 0;
+    PUSH(net->arena, sum->contributions, c);
 }
 
 static void check_spikes(const Group *end, Entries statements, const char *key) {
@@ -196,7 +212,7 @@ void read_dynamics(Network *net) {
         resolve(net, symbol);
     FOR_EACH (projection, net->projections) {
         FOR_EACH (contribution, projection->body.contributions)
-            check_is_received(net, projection, contribution);
+            add_to_sum(net, contribution);
         read_wiring(net, projection);
     }
     FOR_EACH (population, net->populations) {

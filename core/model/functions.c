@@ -2,6 +2,8 @@
 #include "core/expr/rewrite.h"
 #include "core/model/scope.h"
 
+enum { MAX_NOISES = 1024 };
+
 static Node *draw_while_running(Scope *scope, Distribution distribution, const char *site) {
     Network *net = scope->net;
     Node *node = random_draw(net, (Draw){.distribution = distribution, .redraw = DRAWN_EACH_TICK},
@@ -86,6 +88,9 @@ Node *white_noise(Scope *scope, const Mention *m) {
     FOR_EACH (noise, group->noises)
         if (same_text(noise->subject, m->name))
             return noise;
+    if (group->noises.count == MAX_NOISES)
+        refuse(mention_place(m), "this is white noise %d of the group; the limit is %d",
+               MAX_NOISES + 1, MAX_NOISES);
     const char *site = formatted(net->arena, "%s/%s", group->name, m->name);
     Node *normal = draw_while_running(scope, DRAW_NORMAL, site);
     Node *noise = intern(net->g, (Node){OP_NOISE, normal->type, group, m->name,

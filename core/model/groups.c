@@ -102,7 +102,7 @@ static void read_connect(Network *net, Group *group) {
 static void declare_delay(Network *net, Group *group) {
     group->delay = NEW(net->arena, Symbol);
     *group->delay = (Symbol){"delay", ROLE_PARAMETER, group, .definition = group->body.delay};
-    group->delay->is_read = group->body.on_pre.count > 0;
+    group->delay->is_read = group->delay->has_effect = group->body.on_pre.count > 0;
     if (!group->body.delay.json)
         group->delay->definition.place = place_of(net->arena, group->entry.place, "delay");
     map_put(&group->names, "delay", group->delay);

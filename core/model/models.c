@@ -12,8 +12,8 @@ typedef struct Merge {
     Group *group;
     bool is_population;
     int layer; /* from 1 */
-    bool is_last_over_model;
-    Entries visited;
+    bool is_last_over_model, has_reached_catalogue;
+    Map visited; /* the models so far */
 } Merge;
 
 static Entry catalogue(Network *net) {
@@ -33,18 +33,22 @@ static _Noreturn void refuse_model(Network *net, Entry name) {
 }
 
 /* An entry of `models` that names itself builds on the catalogue's model of that name. */
-static Entry base_of(Network *net, Entry body, Entry name) {
+static Entry base_of(Merge *m, Entry body, Entry name) {
+    Network *net = m->net;
     Entry base = member(net, member(net, net->root, "models"), text_of(name));
-    if (base.json && base.json != body.json && body.place[0] == '/')
+    if (base.json && base.json != body.json && !m->has_reached_catalogue)
         return base;
     base = member(net, catalogue(net), text_of(name));
     if (!base.json)
         refuse_model(net, name);
+    m->has_reached_catalogue = true;
+    base.place = formatted(net->arena, "%s, by way of %s", m->group->entry.place, base.place);
     return base;
 }
 
 static Symbol *symbol_named(Merge *m, const char *name, const char *place) {
     Symbol *symbol = map_get(&m->group->names, name);
+    count_definition(m->net, place);
     if (symbol)
         return symbol;
     check_not_reserved(name, place);
@@ -89,9 +93,8 @@ static void define_rate(Merge *m, const char *name, Entry equation) {
 
 static void contribute(Merge *m, const char *name, Entry equation) {
     Contribution *contribution = NEW(m->net->arena, Contribution);
-    *contribution = (Contribution){name, equation, 0};
-    FOR_EACH (other, m->group->body.contributions)
-        contribution->ordinal += same_text(other->name, name);
+    *contribution = (Contribution){name, equation, m->group, 0};
+    count_definition(m->net, equation.place);
     PUSH(m->net->arena, m->group->body.contributions, contribution);
 }
 
@@ -120,8 +123,10 @@ static void override(const Merge *m, Entry *slot, Entry object, const char *key)
 
 static void append(const Merge *m, Entries *list, Entry body, const char *key) {
     Entries items = items_of(m->net, member(m->net, body, key));
-    FOR_EACH (item, items)
+    FOR_EACH (item, items) {
+        count_definition(m->net, item->place);
         PUSH(m->net->arena, *list, item);
+    }
 }
 
 static void merge_spike(Merge *m, Entry spike) {
@@ -141,9 +146,10 @@ static void check_kind(const Merge *m, Entry body) {
                                              "on_pre", "on_post", "max_delay", NULL};
     for (const char *const *key = m->is_population ? projection : population; *key; key++)
         if (member(m->net, body, *key).json)
-            refuse(m->group->entry.place,
-                   "the model %s has '%s', which a %s cannot have; name a model of the other kind",
-                   body.place, *key, m->is_population ? "population" : "projection");
+            refuse(body.place,
+                   "this model has '%s', which the %s '%s' cannot have; name a model of the other "
+                   "kind",
+                   *key, m->is_population ? "population" : "projection", m->group->name);
 }
 
 static void merge_layer(Merge *m, Entry entry) {
@@ -172,14 +178,16 @@ static void merge_layer(Merge *m, Entry entry) {
 }
 
 static void merge_chain(Merge *m, Entry entry) {
-    FOR_EACH (earlier, m->visited)
-        if (earlier->json == entry.json)
-            refuse(entry.place, "this model is its own base, by way of %s; break the cycle",
-                   m->visited.items[m->visited.count - 1]->place);
-    PUSH(m->net->arena, m->visited, &entry);
+    count_definition(m->net, entry.place);
+    map_put(&m->visited, entry.json, entry.json);
     Entry name = member(m->net, entry, "model");
-    if (name.json)
-        merge_chain(m, base_of(m->net, entry, name));
+    if (name.json) {
+        Entry base = base_of(m, entry, name);
+        if (map_get(&m->visited, base.json))
+            refuse(base.place, "this model is its own base, by way of %s; break the cycle",
+                   entry.place);
+        merge_chain(m, base);
+    }
     m->is_last_over_model = name.json && entry.json == m->group->entry.json;
     merge_layer(m, entry);
 }
@@ -190,6 +198,7 @@ static int compare_symbols(const void *a, const void *b) {
 
 void merge_models(Network *net, Group *group, bool is_population) {
     Merge merge = {.net = net, .group = group, .is_population = is_population};
+    merge.visited.arena = net->arena;
     merge_chain(&merge, group->entry);
     if (group->symbols.count)
         qsort((void *)group->symbols.items, group->symbols.count, sizeof(Symbol *),

@@ -7,6 +7,16 @@
 
 #include <math.h>
 
+enum { MAX_DEFINITIONS = 250000, MAX_SECTION_NAMES = 10000 };
+
+void count_definition(Network *net, const char *place) {
+    if (++net->definitions > MAX_DEFINITIONS)
+        refuse(place,
+               "the network has %d names, lines and models here; the limit is %d. Use "
+               "populations for like neurons, and lists or files for their values",
+               MAX_DEFINITIONS + 1, MAX_DEFINITIONS);
+}
+
 void warn(Network *net, const char *place, const char *format, ...) {
     Text text = {.arena = net->arena};
     text_add(&text, "%s: ", place);
@@ -72,6 +82,10 @@ static void claim_names(Network *net) {
                                            "record",     "measure", "readouts"};
     for (int k = 0; k < COUNT_OF(sections); k++) {
         Entry section = member(net, net->root, sections[k]);
+        if (json_object_size(section.json) > MAX_SECTION_NAMES &&
+            !same_text(sections[k], "populations"))
+            refuse(section.place, "there are %zu names here; the limit is %d",
+                   json_object_size(section.json), MAX_SECTION_NAMES);
         Strings names = sorted_keys(net, section);
         FOR_EACH (name, names)
             claim_name(net, name, member(net, section, name).place);
@@ -96,25 +110,36 @@ static void add_status(Network *net) {
     add_dimension(&net->status->shape, "simulation", net->held);
 }
 
+static const char *not_in_model(const Network *net, const Symbol *symbol) {
+    Strings others = {0};
+    FOR_EACH (other, symbol->group->symbols)
+        if (!other->added_to_model)
+            PUSH(net->arena, others, other->name);
+    return formatted(net->arena, "the model has no '%s', and nothing reads it%s", symbol->name,
+                     suggestion(net->arena, symbol->name, others));
+}
+
 static void check_is_read(Network *net, const Symbol *symbol) {
-    if (symbol->is_read || symbol->role == ROLE_STATE || symbol->role == ROLE_SUM)
+    if (symbol->has_effect || symbol->role == ROLE_SUM)
         return;
     const char *name = full_name(net, symbol);
-    if (symbol->sweeps.count)
+    if (symbol->role == ROLE_STATE) {
+        if (symbol->added_to_model && !symbol->equation.json && !symbol->is_read)
+            warn(net, symbol->definition.place, "%s", not_in_model(net, symbol));
+    } else if (symbol->is_read) {
+        if (symbol->sweeps.count)
+            warn(net, symbol->sweeps.items[0]->entry.place,
+                 "'%s' has no effect, because an axis sets every value that names it", name);
+    } else if (symbol->sweeps.count) {
         refuse(symbol->sweeps.items[0]->entry.place,
                "nothing reads '%s', so every simulation along this axis would be the same; use it "
                "in an expression, or sweep another name",
                name);
-    if (symbol->added_to_model) {
-        Strings others = {0};
-        FOR_EACH (other, symbol->group->symbols)
-            if (!other->added_to_model)
-                PUSH(net->arena, others, other->name);
-        refuse(symbol->definition.place, "the model has no '%s', and nothing reads it%s",
-               symbol->name, suggestion(net->arena, symbol->name, others));
-    }
-    if (symbol->definition.json)
+    } else if (symbol->added_to_model) {
+        refuse(symbol->definition.place, "%s", not_in_model(net, symbol));
+    } else if (symbol->definition.json) {
         warn(net, symbol->definition.place, "nothing reads '%s'", name);
+    }
 }
 
 static void check_groups_are_read(Network *net, Groups groups) {

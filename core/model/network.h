@@ -50,10 +50,12 @@ typedef struct Symbol {
     Group *group;
     Entry definition, equation; /* `equation` is a state's d/dt */
     int layer, equation_layer;  /* which of the group's models gave them */
-    bool added_to_model, is_read, is_resolving, is_held;
+    bool added_to_model, is_resolving, is_held;
+    bool is_read, has_effect; /* the second: by more than values that an axis overrides */
     LIST(Sweep) sweeps;
-    Variable *variable; /* of a parameter or a state */
-    Node *node;         /* what reading it gives */
+    LIST(struct Contribution) contributions; /* to a sum */
+    Variable *variable;                      /* of a parameter or a state */
+    Node *node;                              /* what reading it gives */
     Node *rate;
 } Symbol;
 
@@ -83,7 +85,8 @@ typedef enum Connect { CONNECT_ALL, CONNECT_ONE_TO_ONE, CONNECT_WHEN, CONNECT_PA
 typedef struct Contribution {
     const char *name;
     Entry entry;
-    int ordinal; /* among those to the same name */
+    Group *projection;
+    int ordinal; /* among the projection's to the same name */
 } Contribution;
 
 /* A group's keys after merging its models. */
@@ -211,7 +214,7 @@ struct Network {
     LIST(Input) inputs;
     Groups populations, projections;
     LIST(Output) outputs;
-    int64_t neurons, operations;
+    int64_t neurons, operations, definitions, targets;
 
     Variables variables, arrays;
     Variable *status;
@@ -226,6 +229,9 @@ struct Network {
 
 /* Checks a configuration. Everything lives in the arena. Recurses as deeply as expressions do. */
 Network *read_network(Arena *arena, const char *config, FileAccess files);
+
+/* Refuses a network with so many names, lines and models that reading it would take long. */
+void count_definition(Network *net, const char *place);
 
 void warn(Network *net, const char *place, const char *format, ...) PRINTF_LIKE(3, 4);
 

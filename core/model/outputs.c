@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { MAX_TARGET_COLUMNS = 4096 };
+
 static const char *const stat_names[] = {"mean",
                                          "std",
                                          "min",
@@ -118,36 +120,13 @@ static void read_elements(const Network *net, Output *output) {
         output->elements = group->shape;
 }
 
-/* Refuses a key that is missing where it is needed, or given where it would be ignored. */
-static Entry key_for_stat(const Network *net, const Output *output, const char *key, bool needed) {
-    Entry entry = member(net, output->entry, key);
-    if (needed != (entry.json != NULL))
-        refuse(needed ? output->entry.place : entry.place, "the stat '%s' %s '%s'",
-               stat_names[output->stat], needed ? "needs" : "takes no", key);
-    return entry;
-}
-
-static void check_is_over_neurons(const Output *output, const char *what) {
-    if (!output->group || is_projection(output->group) || output->across)
-        refuse(output->entry.place,
-               "%s needs a value for each neuron: name a population in 'of', without 'across'",
-               what);
-}
-
+/* The schema has checked which keys go with which stat. */
 static void read_stat(const Network *net, Output *output) {
-    Entry entry = member(net, output->entry, "stat");
-    Stat stat = output->stat = (Stat)choice_of(entry, stat_names);
-    if (stat != STAT_LAST && (stat >= STAT_COUNT) != !output->of)
-        refuse(entry.place, "the stat '%s' goes with '%s'", stat_names[stat],
-               output->of ? "spikes" : "of");
-    if (!output->of)
-        key_for_stat(net, output, "every", false);
-    if (!output->of && stat != STAT_COUNT)
-        key_for_stat(net, output, "across", false);
-    if (stat == STAT_CORR)
-        check_is_over_neurons(output, "'corr'");
-    output->gap = number_of(key_for_stat(net, output, "gap", stat >= STAT_BURST_COUNT));
-    Entry reference = key_for_stat(net, output, "reference", stat == STAT_BURST_PHASE);
+    output->stat = (Stat)choice_of(member(net, output->entry, "stat"), stat_names);
+    if (output->stat == STAT_CORR && (!output->group || is_projection(output->group)))
+        refuse(output->entry.place, "'corr' compares neurons, so 'of' must name a population");
+    output->gap = number_of(member(net, output->entry, "gap"));
+    Entry reference = member(net, output->entry, "reference");
     output->reference = whole_of(reference);
     if (reference.json && output->reference >= output->group->size)
         refuse(reference.place, "there is no neuron %" PRId64 "; there are 0 to %" PRId64,
@@ -162,6 +141,9 @@ static void read_readout(Network *net, Output *output) {
         refuse(target.place, "unknown input '%s'%s", text_of(target),
                suggestion(net->arena, text_of(target),
                           sorted_keys(net, member(net, net->root, "inputs"))));
+    if (input->columns > MAX_TARGET_COLUMNS)
+        refuse(target.place, "'%s' has %" PRId64 " columns; the limit for a target is %d",
+               text_of(target), input->columns, MAX_TARGET_COLUMNS);
     input->is_read = true;
     output->target = input;
     Data lambdas = read_list(net, member(net, output->entry, "lambda"));
@@ -170,8 +152,6 @@ static void read_readout(Network *net, Output *output) {
     output->window = read_window(net, output, item_at(net, train, 0), item_at(net, train, 1));
     if (test.json)
         output->test = read_window(net, output, item_at(net, test, 0), item_at(net, test, 1));
-    if (output->group && is_projection(output->group) && !output->across)
-        check_is_over_neurons(output, "a readout");
 }
 
 static void read_output(Network *net, Section section, const char *name, Entry entry) {
@@ -185,8 +165,6 @@ static void read_output(Network *net, Section section, const char *name, Entry e
         read_stat(net, output);
     else if (section == SECTION_READOUT)
         read_readout(net, output);
-    else if (!output->of && (output->across || output->window.every != 1))
-        refuse(entry.place, "a record of spikes keeps every one; drop 'across' and 'every'");
     PUSH(net->arena, net->outputs, output);
 }
 

@@ -31,6 +31,7 @@ static Node *read_symbol(Scope *scope, const Mention *m, Symbol *symbol) {
                "while running belongs in 'equations'",
                m->name, roles[symbol->role]);
     symbol->is_read = true;
+    symbol->has_effect |= !scope->is_overridden;
     Node *node = resolve(scope->net, symbol);
     if (scope->use == USE_INITIAL && (node->traits & ON_DRAW))
         refuse(mention_place(m), "'%s' draws while running, so no initial value can name it",
@@ -84,7 +85,7 @@ static Node *name_at_source(Scope *scope, const Mention *m) {
     Node *value = name_in_group(scope, m, projection->from);
     if ((scope->use != USE_RATE && scope->use != USE_TERM) || !is_dynamic(value))
         return at_source(scope->net->g, projection, value);
-    projection->delay->is_read = true;
+    projection->delay->is_read = projection->delay->has_effect = true;
     resolve(scope->net, projection->delay);
     if (!projection->max_delay)
         return at_source(scope->net->g, projection, value);
@@ -103,11 +104,14 @@ static Node *qualified_name(Scope *scope, const Mention *m) {
     if (is_end)
         refuse(mention_place(m), "'%s.%s' has a meaning only in a projection", m->qualifier,
                m->name);
-    if (scope->use != USE_OUTPUT)
+    if (scope->use != USE_OUTPUT && named_group)
         refuse(mention_place(m),
                "'%s.%s' cannot be read here: a group reads its own names bare, and another group's "
                "through a projection, as pre.%s or post.%s",
                m->qualifier, m->name, m->name, m->name);
+    if (scope->use != USE_OUTPUT)
+        refuse(mention_place(m), "unknown name '%s.%s'; only 'pre' and 'post' stand before a dot",
+               m->qualifier, m->name);
     if (named_group && named_group == group)
         return name_in_group(scope, m, group);
     if (named_group && group)
@@ -168,6 +172,10 @@ static _Noreturn void refuse_unknown(const Scope *scope, const Mention *m) {
     Text choices = qualified_choices(scope, m->name);
     if (choices.length)
         refuse(mention_place(m), "unknown name '%s'; did you mean %s?", m->name, choices.data);
+    const char *owner = map_get(&net->top_level, m->name);
+    if (owner)
+        refuse(mention_place(m), "'%s' is %s, which is no number; name a parameter or a state",
+               m->name, owner);
     Strings known = {0};
     if (scope->group && scope->use != USE_OUTPUT)
         push_names(net, &known, scope->group);

@@ -27,6 +27,7 @@ typedef struct Scope {
     /* For a value. */
     Node *stream; /* along which its draws differ; NULL if it has no `per` */
     Redraw redraw;
+    bool is_overridden;               /* an axis sets it, so it is checked but not used */
     bool per_simulation, per_element; /* what the names so far make it */
 } Scope;
 

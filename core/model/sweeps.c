@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum { MAX_TARGETS = 10000 };
+
 static void push_targets(const Network *net, Strings *known, Symbols symbols) {
     FOR_EACH (symbol, symbols)
         if (symbol->role == ROLE_PARAMETER || symbol->role == ROLE_STATE)
@@ -66,6 +68,11 @@ static int64_t read_target_index(const Network *net, Lexer *lexer, const Sweep *
 }
 
 static void add_sweep(Network *net, Axis *axis, const char *target, Entry entry, int column) {
+    if (++net->targets > MAX_TARGETS)
+        refuse(entry.place,
+               "this is target %d; the limit is %d. Give the whole array as one value: "
+               "{\"file\": \"w.npy\", \"per\": \"%s\"}",
+               MAX_TARGETS + 1, MAX_TARGETS, axis->name);
     Sweep *sweep = NEW(net->arena, Sweep);
     *sweep = (Sweep){target, entry, axis, .column = column};
     Lexer lexer = lexer_start(net->arena, entry.place, target);

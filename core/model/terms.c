@@ -150,5 +150,7 @@ Node *read_input(Network *net, const Input *input, Node *sample, Node *column) {
     Node *value = is_present && input->is_linear
                       ? interpolated(net, input, column, ok, &fault)
                       : sample_value(net, input, sample, column, ok, input->after);
+    if (is_present && input->is_linear)
+        value = choose(g, fault, number(g, 0), value);
     return apply2(g, OP_CHECKED, value, fault);
 }

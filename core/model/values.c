@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* A delay's ring is indexed with 32 bits. */
-enum { MAX_DELAY_TICKS = 1 << 18 };
+/* A delay's ring, with an item for each tick and source, is indexed with 32 bits. */
+enum { MAX_RING_ITEMS = 1 << 30 };
 
 const Axis *axis_named(const Network *net, const char *name, const char *place) {
     Strings known = {0};
@@ -178,10 +178,13 @@ static Node *read_value(Scope *scope, Per per, Entry entry, Extent *extent) {
 static Node *swept_value(Scope *scope, const Symbol *symbol, Extent *extent) {
     Network *net = scope->net;
     Graph *g = net->g;
-    Node *value = read_value(scope, (Per){0}, symbol->definition, extent);
+    Sweep *whole = NULL;
     FOR_EACH (sweep, symbol->sweeps)
-        if (sweep->element < 0)
-            value = sweep_value(net, sweep, extent);
+        whole = sweep->element < 0 ? sweep : whole;
+    scope->is_overridden = whole != NULL;
+    Node *value = read_value(scope, (Per){0}, symbol->definition, extent);
+    if (whole)
+        value = sweep_value(net, whole, extent);
     FOR_EACH (sweep, symbol->sweeps)
         if (sweep->element >= 0) {
             Node *is_it = equal(g, element_index(g, symbol->group), integer(g, sweep->element));
@@ -192,16 +195,19 @@ static Node *swept_value(Scope *scope, const Symbol *symbol, Extent *extent) {
     return value;
 }
 
+/* An axis that is narrowed to 1 needs a name of its own. */
+static void add_extent(Network *net, Shape *shape, const char *name, int64_t extent, bool is_wide) {
+    add_dimension(shape, is_wide ? name : dimension_name(net, name, "shared"),
+                  is_wide ? extent : 1);
+}
+
 static Variable *add_named_variable(Network *net, const Symbol *symbol, Variable variable) {
     const Group *group = symbol->group;
     variable.name = full_name(net, symbol);
-    add_dimension(&variable.shape, variable.per_simulation ? "simulation" : "all_simulations",
-                  variable.per_simulation ? net->held : 1);
+    add_extent(net, &variable.shape, "simulation", net->held, variable.per_simulation);
     for (int d = 0; group && d < group->shape.ndim; d++)
-        add_dimension(&variable.shape,
-                      variable.group ? group->shape.dims[d]
-                                     : formatted(net->arena, "all_%s", group->shape.dims[d]),
-                      variable.group ? group->shape.extents[d] : 1);
+        add_extent(net, &variable.shape, group->shape.dims[d], group->shape.extents[d],
+                   variable.group);
     return add_variable(net, variable);
 }
 
@@ -213,9 +219,11 @@ static void set_max_delay(Network *net, Group *group, Extent delays) {
                       "longest delay that it can take");
     double longest = given.json ? number_of(given) : delays.largest;
     double ticks = ticks_in(longest, net->dt);
-    if (ticks > MAX_DELAY_TICKS)
-        refuse(given.json ? given.place : place, "a delay of %g is %.0f ticks; the limit is %d",
-               longest, ticks, MAX_DELAY_TICKS);
+    int64_t limit = MAX_RING_ITEMS / max64(group->from->size, 2);
+    if (ticks > (double)limit)
+        refuse(given.json ? given.place : place,
+               "a delay of %g is %.15g ticks; for a source of this size the limit is %" PRId64,
+               longest, ticks, limit);
     group->max_delay = (int64_t)ticks;
     if (ticks_in(delays.least, net->dt) < 0 || ticks_in(delays.largest, net->dt) > ticks)
         warn(net, place, "some delays lie outside 0 to %g; a simulation that has one gets status 4",

@@ -122,8 +122,7 @@ void try_configuration(const char *text) {
     nb_status status = nb_plan(batch, text, &description);
     if (status != NB_OK) {
         REQUIRE(status == NB_INVALID || status == NB_WRONG_VERSION || status == NB_IO);
-        REQUIRE(*nb_error(batch) == '/' || strstr(nb_error(batch), "line ") == nb_error(batch) ||
-                strstr(nb_error(batch), "catalogue/") == nb_error(batch));
+        REQUIRE(*nb_error(batch) == '/' || strstr(nb_error(batch), "line ") == nb_error(batch));
         return;
     }
     accepted_inputs++;

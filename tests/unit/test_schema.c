@@ -40,13 +40,12 @@ static const struct {
     const char *name;
     int cases;
 } suite_files[] = {
-    {"additionalProperties", 11},
+    {"additionalProperties", 8},
     {"allOf", 22},
     {"anyOf", 15},
     {"boolean_schema", 18},
     {"const", 54},
     {"default", 7},
-    {"dependentSchemas", 20},
     {"enum", 51},
     {"exclusiveMinimum", 4},
     {"if-then-else", 14},
