@@ -7,6 +7,7 @@ UNIT_TESTS += tests/unit/test_cache
 UNIT_TESTS += tests/unit/test_data
 UNIT_TESTS += tests/unit/test_document
 UNIT_TESTS += tests/unit/test_embedded
+UNIT_TESTS += tests/unit/test_generators
 UNIT_TESTS += tests/unit/test_hash
 UNIT_TESTS += tests/unit/test_readout
 UNIT_TESTS += tests/unit/test_ridge
@@ -17,6 +18,8 @@ UNIT_TESTS += tests/unit/test_transfer
 # listed in tests/run-tests.in.
 DEVICE_TESTS =
 DEVICE_TESTS += tests/test_cases
+DEVICE_TESTS += tests/test_draws
+DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_random_networks
 
 SCRIPT_TESTS = tests/test_exports.sh

@@ -10,7 +10,7 @@ typedef struct Per {
     LIST(const Axis) axes; /* as listed; all of them for "simulation" */
 } Per;
 
-Per read_per(Network *net, Entry per);
+Per read_per(Network *net, Entry entry);
 
 /* A number that is equal in the simulations that stand at the same place on those axes. */
 Node *per_stream(Network *net, const Per *per);
