@@ -3,13 +3,12 @@
 import json
 import tempfile
 
+import neurobatch as nb
 import numpy as np
 import pandas as pd
 import pytest
-from python_host import DECAY, OPTIONS, changed, decayed
-
-import neurobatch as nb
 from neurobatch._config import Config
+from python_host import DECAY, OPTIONS, changed, decayed
 
 RANDOM = np.random.default_rng(1)
 WEIGHTS, SERIES = RANDOM.random((20, 20), np.float32).T, RANDOM.random((300, 2))
@@ -100,6 +99,7 @@ def test_paths_are_relative_to_the_configuration_or_to_base_dir(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config), encoding="utf-8-sig")
     for result in (
         nb.run(tmp_path / "config.json", duration=2, **OPTIONS),
+        nb.run(json.dumps(config), base_dir=tmp_path, **OPTIONS),
         nb.run(config, base_dir=tmp_path, output=tmp_path / "out.zarr", **OPTIONS),
     ):
         assert list(result["cell.tau"]) == [3, 5, 7, 9]

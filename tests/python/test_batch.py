@@ -9,13 +9,12 @@ import pickle
 import signal
 import threading
 
+import neurobatch as nb
 import numpy as np
 import pytest
-from python_host import DECAY, DRIVES, OPTIONS, TAUS, changed, decayed
-
-import neurobatch as nb
 from neurobatch import _progress
 from neurobatch._handle import Handle
+from python_host import DECAY, DRIVES, OPTIONS, TAUS, changed, decayed, python
 
 FOR_YEARS = 2**56
 
@@ -221,6 +220,21 @@ def test_ctrl_c_in_a_block_gives_up_the_unfinished_frames():
     np.testing.assert_allclose(finished["x"][2], decayed(2))
     with pytest.raises(nb.WrongStateError):
         unfinished["x"]
+
+
+@pytest.mark.parametrize("ending", ["", "batch.close(); frame['x']"])
+def test_a_process_ends_although_a_frame_is_years_away(ending):
+    script = f"""if True:
+        import contextlib, signal, neurobatch
+        batch = neurobatch.Batch({DECAY}, **{OPTIONS})
+        frame = batch.step({FOR_YEARS})
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with contextlib.suppress(KeyboardInterrupt):
+            {ending or "pass"}
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print("done")"""
+    assert python("-c", script, timeout=120) == "done\n"
 
 
 @pytest.mark.parametrize("progress", [True, None])

@@ -5,12 +5,11 @@ import json
 import os
 import signal
 
+import neurobatch as nb
 import pytest
+from neurobatch import _cuda, _dask
 from paths import SOURCE
 from python_host import DECAY, NETWORK, OPTIONS, assert_same_result, changed, python, wait_until
-
-import neurobatch as nb
-from neurobatch import _cuda, _dask
 
 
 @pytest.fixture(scope="module")

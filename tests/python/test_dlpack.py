@@ -2,12 +2,11 @@
 
 import sys
 
+import neurobatch as nb
 import numpy as np
 import pytest
 from paths import BUILD
 from python_host import DECAY, ENVIRONMENT, OPTIONS, decayed, python
-
-import neurobatch as nb
 
 
 class Foreign:

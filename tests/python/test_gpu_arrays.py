@@ -120,7 +120,11 @@ def test_jax():
         for form in (weights, weights.astype("bfloat16")):
             check_both_directions(batch, form, np.asarray)
         check_ridge_and_simulator(batch, jax.numpy.asarray, np.asarray)
-        assert not jax.numpy.empty((SIMULATIONS, UNITS)).any(), "a result was written into a shared buffer"
+        results = []
+        for value in (1, 2):
+            batch["syn.w"] = value
+            results.append(batch.get("syn.w", like=weights))
+        assert [float(result.mean()) for result in results] == [1, 2], "two results share a buffer"
         with np.testing.assert_raises(nb.InvalidError):
             batch.get("syn.w", out=weights)
 

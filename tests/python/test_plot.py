@@ -1,11 +1,10 @@
 """nb.plot: what is drawn is the result's numbers."""
 
+import neurobatch as nb
 import numpy as np
 import pytest
-from python_host import DECAY, NETWORK, OPTIONS, TAUS, changed, decayed
-
-import neurobatch as nb
 from neurobatch import __main__
+from python_host import DECAY, NETWORK, OPTIONS, TAUS, changed, decayed
 
 pyplot = pytest.importorskip("matplotlib.pyplot")
 pyplot.switch_backend("agg")

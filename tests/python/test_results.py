@@ -6,9 +6,12 @@ import signal
 import subprocess
 import sys
 
+import neurobatch as nb
 import numpy as np
 import pytest
 import xarray as xr
+from neurobatch import _in_memory, _progress, _run
+from neurobatch._library import command_path
 from python_host import (
     DECAY,
     ENVIRONMENT,
@@ -21,10 +24,6 @@ from python_host import (
     python,
     wait_until,
 )
-
-import neurobatch as nb
-from neurobatch import _in_memory, _progress, _run
-from neurobatch._library import command_path
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -106,7 +105,7 @@ def test_arguments_that_make_no_sense_are_refused(arguments):
 def test_output_is_a_store_of_the_command_line(whole, stores, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(_progress, "DELAY", 0)
     output = tmp_path / "-a b.zarr"
-    assert_same_result(nb.run(NETWORK, output=output, progress=True, **OPTIONS), whole)
+    assert_same_result(nb.run(NETWORK, output=output, progress=True, memory_limit=1e9, **OPTIONS), whole)
     assert "%" in capsys.readouterr().err
     with pytest.raises(nb.InvalidError, match="overwrite=True"):
         nb.run(NETWORK, output=output, **OPTIONS)

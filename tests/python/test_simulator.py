@@ -2,12 +2,11 @@
 
 import re
 
+import neurobatch as nb
 import numpy as np
 import pytest
 from paths import SOURCE
 from python_host import DECAY, DRIVES, NETWORK, OPTIONS, decayed, python
-
-import neurobatch as nb
 
 
 @pytest.fixture(scope="module")

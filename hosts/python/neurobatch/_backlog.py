@@ -10,7 +10,8 @@ from collections.abc import Callable
 from ._handle import Handle
 from ._progress import Progress
 
-_SHORT_WAIT = 0.1  # seconds
+_SHORT_WAIT = 0.25  # seconds
+_HANDED_OVER = 0.1  # at most this much is still on the device when no tick is pending
 _LONGEST_SLEEP = 0.05
 
 Watcher = Callable[[int], None]
@@ -49,7 +50,7 @@ class Backlog:
                     watcher(self.done)
                 time.sleep(min((time.monotonic() - start) / 16, _LONGEST_SLEEP))
         if not self.is_abandoned:
-            seconds = max(time.monotonic() - self._busy_since, 1e-6)
+            seconds = time.monotonic() - self._busy_since + _HANDED_OVER
             self._quick_ticks = max(self._quick_ticks, (self.done - self._busy_from) * _SHORT_WAIT / seconds)
 
     def look(self) -> int:

@@ -1,4 +1,4 @@
-"""A configuration on its way to the plugin: a file or a dict, with arrays in it."""
+"""A configuration on its way to the plugin: a file, text, or a dict with arrays in it."""
 
 import contextlib
 import json
@@ -134,7 +134,9 @@ class Config:
             text = json.dumps(encoder.encode(source, ""))
             return cls(text.encode(), Path(base_dir or "").absolute(), encoder.arrays)
         if not isinstance(source, str | os.PathLike):
-            raise TypeError(f"a configuration is a path or a dict, not a {type(source).__name__}")
+            raise TypeError(f"a configuration is a path, a dict or JSON text, not a {type(source).__name__}")
+        if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):
+            return cls(_without_nul(source.encode(), "the configuration"), Path(base_dir or "").absolute())
         path = Path(source).absolute()
         if base_dir is None:
             return cls(_read_text(path), path.parent, path=path)
@@ -163,13 +165,20 @@ class Config:
     @contextlib.contextmanager
     def as_file(self) -> Iterator[Path]:
         """A file for the command line, which lasts as long as the block."""
-        if self.path:
+        if self._is_unchanged_on_disk() and self.path:
             yield self.path
             return
         with self._folder() as folder:
             text = self._with_paths(lambda path: path if path in self.arrays else str(self.base_dir / path))
             (folder / "config.json").write_bytes(text)
             yield folder / "config.json"
+
+    def _is_unchanged_on_disk(self) -> bool:
+        """It may have been edited since, or this may be another machine."""
+        try:
+            return self.path is not None and self.path.is_file() and self.path.read_bytes() == self.text
+        except OSError:
+            return False
 
     @contextlib.contextmanager
     def _folder(self) -> Iterator[Path]:
@@ -194,9 +203,12 @@ class Config:
 
 def _read_text(path: Path) -> bytes:
     try:
-        text = path.read_bytes()
+        return _without_nul(path.read_bytes(), str(path))
     except OSError as cause:
         raise FileError(f"cannot open {path}: {cause.strerror}") from None
+
+
+def _without_nul(text: bytes, name: str) -> bytes:
     if b"\0" in text:  # it would end the C string early
-        raise InvalidError(f"{path} has NUL bytes, as UTF-16 does; save it as UTF-8")
+        raise InvalidError(f"{name} has NUL bytes, as UTF-16 does; save it as UTF-8")
     return text

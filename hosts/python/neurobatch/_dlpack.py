@@ -64,7 +64,7 @@ class Loan:
 
 
 def is_foreign(value: object) -> bool:
-    return hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+    return hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray | np.generic)
 
 
 def _library_name(array: Any) -> str | None:

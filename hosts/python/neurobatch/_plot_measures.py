@@ -11,6 +11,7 @@ from ._errors import InvalidError
 from ._plot_records import Numbers, keep_neurons
 
 _LINES = 6  # more are drawn as a map, or averaged
+_FEW = 30  # entries of an axis
 
 
 @dataclass
@@ -42,19 +43,26 @@ def _direction(result: xr.Dataset, axis: dict[str, Any], target: str | None) -> 
     return Direction(axis["name"], axis["name"], places, present)
 
 
+def _directions_of(result: xr.Dataset, axis: dict[str, Any]) -> list[Direction]:
+    """By each target that tells the axis's entries apart, or else by its indices."""
+    directions = [_direction(result, axis, target) for target in axis["targets"]]
+    telling = [d for d in directions if d.label in axis["targets"] and len(np.unique(d.values)) == len(d.values)]
+    return telling or [_direction(result, axis, None)]
+
+
 def choose_axes(result: xr.Dataset, axes: list[dict[str, Any]], over: Sequence[str] | None) -> list[Direction]:
-    known = {target: (axis, target) for axis in axes for target in axis["targets"]}
-    known = {axis["name"]: (axis, next(iter(axis["targets"]), None)) for axis in axes} | known
     if over is not None:
+        known = {axis["name"]: _directions_of(result, axis)[0] for axis in axes}
+        known |= {target: _direction(result, axis, target) for axis in axes for target in axis["targets"]}
         if not 1 <= len(set(over)) == len(over) <= 2 or not set(over) <= set(known):
             raise InvalidError(f"a measure is drawn over one or two of: {', '.join(known) or 'nothing'}")
-        return [_direction(result, *known[name]) for name in over]
+        return [known[name] for name in over]
     varied = [axis for axis in axes if len(_direction(result, axis, None).values) > 1]
     chosen = sorted([axis for axis in varied if axis["targets"]] or varied, key=lambda axis: -axis["count"])[:2]
-    directions = [_direction(result, *known[axis["name"]]) for axis in chosen]
-    if directions and directions[0].is_sampled and len(chosen[0]["targets"]) > 1:
-        return [_direction(result, chosen[0], target) for target in chosen[0]["targets"][:2]]
-    return directions
+    choices = [_directions_of(result, axis) for axis in chosen]
+    if choices and len(choices[0]) > 1 and choices[0][0].is_sampled and len(choices[0][0].values) >= _FEW:
+        return choices[0][:2]
+    return [directions[0] for directions in choices]
 
 
 def _mean_by(places: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
@@ -65,7 +73,7 @@ def _mean_by(places: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
 
 
 def _draw_lines(axes: Any, x: Direction, lines: dict[str, np.ndarray], title: str | None) -> None:
-    is_dotted = x.is_sampled or len(x.values) < 30
+    is_dotted = x.is_sampled or len(x.values) < _FEW
     for label, line in lines.items():
         axes.plot(x.values, line, "." * is_dotted + "-" * (not x.is_sampled), label=label)
     axes.set(xlabel=x.label, xscale=x.scale)

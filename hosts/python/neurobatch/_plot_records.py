@@ -60,6 +60,7 @@ def _rows(panel: Any, result: xr.Dataset, name: str, simulations: np.ndarray) ->
         row.spines[["top", "right"]].set_visible(False)
         row.tick_params(labelsize="small")
     rows[-1].set_xlabel("time")
+    rows[-1].locator_params(axis="x", nbins=5)
     panel.suptitle(name)
     return rows
 
@@ -83,25 +84,27 @@ def draw_traces(panel: Any, result: xr.Dataset, name: str, simulations: Numbers,
         panel.legend(*rows[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize="small")
 
 
-def _dots(axes: Any, result: xr.Dataset, ticks: np.ndarray, rows: np.ndarray, span: range, points: float) -> None:
+def _dots(axes: Any, times: np.ndarray, rows: np.ndarray, window: list[float], span: range, points: float) -> None:
     """`points` is about the height of the axes."""
     height = float(np.clip(0.8 * points / len(span), 1, 8))
-    axes.plot(ticks * result.attrs["dt"], rows, "|", color="black", markersize=height, markeredgewidth=0.7)
-    axes.set(xlim=(0, max(result.attrs["ticks"], 1) * result.attrs["dt"]), ylim=(span.start - 0.5, span.stop - 0.5))
+    axes.plot(times, rows, "|", color="black", markersize=height, markeredgewidth=0.7)
+    axes.set(xlim=window if window[0] < window[1] else None, ylim=(span.start - 0.5, span.stop - 0.5))
     axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
 
 
 def draw_raster(panel: Any, result: xr.Dataset, name: str, simulations: Numbers, neurons: Numbers) -> None:
     """One neuron has a row for each simulation; a network has a raster for each of a few."""
+    record = json.loads(result.attrs["configuration"])["record"].get(name, {})
+    dt, end = result.attrs["dt"], result.attrs["ticks"] * result.attrs["dt"]
+    window = [record.get("from", 0), min(record.get("to", end), end)]
     spikes, held = result[name].values, result["simulation"].values
-    listed = json.loads(result.attrs["configuration"])["record"].get(name, {}).get("simulations")
-    held = np.intersect1d(held, listed).astype(int) if listed else held
+    held = held[np.isin(held, record.get("simulations", held))]
     if neurons is not None:
         spikes = spikes[np.isin(spikes[:, 2], neurons)]
     fired = np.unique(spikes[:, 2])
-    if len(fired) <= 1 and simulations is None and len(held) > _SIMULATIONS and not listed:
+    if len(fired) <= 1 and simulations is None and len(held) > _SIMULATIONS:
         axes, spikes = panel.subplots(), spikes[np.isin(spikes[:, 1], held)]
-        _dots(axes, result, spikes[:, 0], spikes[:, 1], range(held.min(), held.max() + 1), 190)
+        _dots(axes, spikes[:, 0] * dt, spikes[:, 1], window, range(held.min(), held.max() + 1), 190)
         axes.set(xlabel="time", ylabel="simulation")
         panel.suptitle(name)
         return
@@ -109,5 +112,5 @@ def draw_raster(panel: Any, result: xr.Dataset, name: str, simulations: Numbers,
     span = range(fired.min(), fired.max() + 1) if fired.size else range(1)
     for row, simulation in zip(_rows(panel, result, name, chosen), chosen, strict=False):
         own = spikes[spikes[:, 1] == simulation]
-        _dots(row, result, own[:, 0], own[:, 2], span, 160 / len(chosen))
+        _dots(row, own[:, 0] * dt, own[:, 2], window, span, 160 / len(chosen))
     panel.supylabel("neuron", fontsize="medium")

@@ -21,7 +21,11 @@ from ._progress import Progress
 from ._to_store import write_store
 
 _COMMANDS_COUNT_OF_FAILURES = re.compile(r"\d+ of .* simulations? failed")
-_FLAGS = {1: "a state became infinite or NaN", 2: "an input was read where it has no value", 4: "a delay is out of range"}
+_FLAGS = {
+    1: "a state became infinite or NaN",
+    2: "an input was read where it has no value",
+    4: "a delay is out of range",
+}
 
 
 class _Warner:
