@@ -7,9 +7,8 @@ features in place of `recorded`.
 """
 
 import cma
-import numpy as np
-
 import neurobatch as nb
+import numpy as np
 
 CANDIDATES = 32
 HIDDEN = {"cell.g_na": 135.0, "cell.g_k": 31.0, "cell.g_l": 0.42}

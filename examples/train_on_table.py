@@ -6,9 +6,8 @@ Each tick passes one row of the table through all layers. Each cycle resets, set
 through the rows and gets the losses, so that only weights and losses travel.
 """
 
-import numpy as np
-
 import neurobatch as nb
+import numpy as np
 
 ROWS, HIDDEN, CANDIDATES, CYCLES = 200, 12, 256, 300
 SPREAD, RATE, MOMENTUM = 0.02, 0.1, 0.9
