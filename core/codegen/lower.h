@@ -98,6 +98,7 @@ void lower_spike_outputs(Program *p, const Group *population, Block *stage, Bloc
 /* results.c: what outputs share. */
 Node *neuron_position(Program *p, const Output *output, Selection neurons);
 Node *simulation_row(Program *p, const Output *output, Selection simulations);
+Node *simulation_count(Program *p, const Output *output);
 Node *is_kept(Program *p, Node *position);
 Variable *add_accumulator(Program *p, const Output *output, const char *what, double initial);
 Variable *add_result(Program *p, const char *name, Kind kind, Shape elements);

@@ -31,29 +31,34 @@ static int compare_pairs(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-/* The simulation's place among those listed, or -1: a binary search, once in a launch. */
-Node *simulation_row(Program *p, const Output *output, Selection listed) {
+/* The simulation's place among those listed, or -1: a binary search, once in a launch. The table
+ * has room for those that are not held, so that all slices share one kernel. */
+Node *simulation_row(Program *p, const Output *output, Selection simulations) {
     Graph *g = p->g;
-    if (!listed.items)
+    if (!simulations.items)
         return named(g, NAMED_OWN);
-    if (!listed.count)
-        return number(g, -1);
-    double *pairs = NEW_ARRAY(p->arena, double, 2 * listed.count);
-    for (int64_t k = 0; k < listed.count; k++) {
-        pairs[2 * k] = (double)listed.items[k];
+    int64_t count = output->listed_simulations;
+    double *pairs = NEW_ARRAY(p->arena, double, 2 * count);
+    for (int64_t k = 0; k < count; k++) {
+        pairs[2 * k] = k < simulations.count ? (double)simulations.items[k] : INFINITY;
         pairs[2 * k + 1] = (double)k;
     }
-    qsort(pairs, (size_t)listed.count, 2 * sizeof(double), compare_pairs);
+    qsort(pairs, (size_t)count, 2 * sizeof(double), compare_pairs);
     const char *name = formatted(p->arena, "%s:simulations", output->name);
-    const Variable *table = add_table(p->net, name, TYPE_DOUBLE, pairs, 2 * listed.count);
+    const Variable *table = add_table(p->net, name, TYPE_DOUBLE, pairs, 2 * count);
     Node *at = number(g, 0), *own = p->net->simulation;
-    for (int64_t left = listed.count; left > 1; left -= left / 2) {
+    for (int64_t left = count; left > 1; left -= left / 2) {
         int64_t half = left / 2;
         Node *middle = plus(g, at, 2 * (double)half);
         at = choose(g, at_most(g, load_item(p->net, table, middle), own), middle, at);
     }
     return choose(g, equal(g, load_item(p->net, table, at), own),
                   load_item(p->net, table, plus(g, at, 1)), number(g, -1));
+}
+
+Node *simulation_count(Program *p, const Output *output) {
+    return output->simulations.items ? stored_number(p->net, (double)output->simulations.count)
+                                     : named(p->g, NAMED_HELD);
 }
 
 Node *is_kept(Program *p, Node *position) {

@@ -113,8 +113,7 @@ static void lower_record(Program *p, const Output *output) {
     record->needs_zeros = output->group && output->group->connect == CONNECT_WHEN;
     Node *value = NULL, *row = simulation_row(p, output, output->simulations);
     Block *block = sampled_block(p, sampling, output, &value);
-    Node *rows = output->simulations.items ? number(g, (double)output->simulations.count)
-                                           : named(g, NAMED_HELD);
+    Node *rows = simulation_count(p, output);
     Node *in_sample = add(g, times(g, row, (double)elements), result_position(p, output));
     Node *before = multiply(g, as_double(g, sampling->number), times(g, rows, (double)elements));
     add_assign(p, block,

@@ -34,7 +34,7 @@ static void record_spikes(const Tally *t) {
     record->simulations = simulations;
     Node *row = simulation_row(p, output, simulations);
     Node *position = neuron_position(p, output, neurons);
-    Node *rows = simulations.items ? number(g, (double)simulations.count) : named(g, NAMED_HELD);
+    Node *rows = simulation_count(p, output);
     Node *bits = times(g, apply1(g, OP_CEIL, times(g, rows, (double)neurons.count / WARP)), WARP);
     Node *first = maximum(g, named(g, NAMED_FIRST_TICK), number(g, (double)output->window.from));
     Node *in_sample = add(g, times(g, row, (double)neurons.count), position);

@@ -177,7 +177,8 @@ typedef struct Output {
     Node *of;           /* NULL for spikes */
     Window window;      /* a readout's `train` */
     Selection neurons;
-    Selection simulations; /* those held, by their numbers in the whole batch */
+    Selection simulations;      /* those held, by their numbers in the whole batch */
+    int64_t listed_simulations; /* held or not */
     Across across;
     Shape elements; /* of the result */
     double gap;

@@ -91,6 +91,7 @@ static Selection read_selection(const Network *net, Entry list, int64_t limit, c
 static void read_simulations(const Network *net, Output *output) {
     Selection listed =
         read_selection(net, member(net, output->entry, "simulations"), net->total, "simulation");
+    output->listed_simulations = listed.count;
     output->simulations = (Selection){listed.items, listed.items ? 0 : net->held};
     for (int64_t k = 0; listed.items && k < listed.count; k++)
         if (held_position(net, listed.items[k]) >= 0)

@@ -53,7 +53,7 @@ def read_input(spec, sample, column, fraction=0):
 
 
 class Moment:
-    """The states at a tick or a stage. Sums come from `sums`, if given; a state that is missing has its initial value."""
+    """The states at a tick or a stage. Sums come from `sums`, if given; a missing state has its initial value."""
 
     def __init__(self, simulation, states, tick, advance=0, sums=None):
         self.sim, self.states, self.tick, self.advance, self.sums = simulation, states, tick, advance, sums
