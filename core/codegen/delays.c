@@ -1,8 +1,6 @@
 /* Delays in ticks, and the rings that remember values for them. */
 #include "core/codegen/lower.h"
 
-enum { FLAG_BAD_DELAY = 4 };
-
 static Node *is_valid_delay(Program *p, const Group *projection) {
     Node *ticks = ticks_of(p->net, projection->delay->node);
     return within(p->g, ticks, 0, (double)projection->max_delay + 1);
@@ -23,10 +21,16 @@ void check_delays(Program *p) {
         Node *is_bad = opposite(p->g, is_valid_delay(p, projection));
         Block *targets =
             add_block(p, stage, BLOCK_NEURONS, projection->to, is_bad->group ? NULL : is_bad);
-        add_assign(
-            p, add_block(p, targets, BLOCK_INCOMING, projection, NULL),
-            (Assign){p->net->status, integer(p->g, FLAG_BAD_DELAY), MODE_OR, .when = is_bad});
+        targets->is_cold = true;
+        raise_flag(p, add_block(p, targets, BLOCK_INCOMING, projection, NULL), FLAG_BAD_DELAY,
+                   is_bad);
     }
+}
+
+Node *next_row(Program *p, Node *row, int64_t ticks) {
+    Graph *g = p->g;
+    Node *next = add(g, row, integer(g, 1));
+    return choose(g, less(g, next, integer(g, ticks)), next, integer(g, 0));
 }
 
 /* The row for the present tick, which is the tick modulo the ring's length. */
@@ -36,8 +40,7 @@ Node *ring_head(Program *p, const char *name, int64_t ticks) {
         return integer(g, 0);
     Variable *head = add_counter(p, formatted(p->arena, "%s:head", name));
     assign(p, p->counters_start, head, whole_modulo(g, named(g, NAMED_FIRST_TICK), ticks));
-    Node *next = add(g, current(p, head), integer(g, 1));
-    assign(p, p->tick_end, head, choose(g, less(g, next, integer(g, ticks)), next, integer(g, 0)));
+    assign(p, p->tick_end, head, next_row(p, current(p, head), ticks));
     return current(p, head);
 }
 
@@ -49,8 +52,26 @@ Node *ring_row(Program *p, Node *head, int64_t ticks, Node *age) {
     return choose(g, less(g, row, integer(g, 0)), add(g, row, integer(g, ticks)), row);
 }
 
-static Node *ring_item(Graph *g, Node *row, const Group *population, Node *neuron) {
-    return add(g, multiply(g, row, integer(g, population->size)), neuron);
+/* A neuron's values lie side by side, so lanes that read it with different delays do not collide.
+ */
+static Node *ring_item(Graph *g, Node *neuron, int64_t ticks, Node *row) {
+    return add(g, multiply(g, neuron, integer(g, ticks)), row);
+}
+
+/* Before time 0 the value was the initial one. */
+static void fill_history(Program *p, const Group *source, const Variable *ring) {
+    Graph *g = p->g;
+    int64_t ticks = ring->size / source->size;
+    Node *neuron = element_index(g, source);
+    Node *is_first = both(g, equal(g, named(g, NAMED_K), integer(g, 0)),
+                          equal(g, named(g, NAMED_FIRST_TICK), number(g, 0)));
+    Block *block =
+        add_block(p, add_stage(p, p->history, NULL, is_first), BLOCK_NEURONS, source, NULL);
+    block->ages = ticks;
+    block->is_cold = true;
+    add_assign(p, block,
+               (Assign){ring, load_item(p->net, ring, ring_item(g, neuron, ticks, integer(g, 0))),
+                        .index = ring_item(g, neuron, ticks, named(g, NAMED_DELAY))});
 }
 
 static void record_history(Program *p, const Group *source, const Variable *ring, Node *head,
@@ -58,32 +79,36 @@ static void record_history(Program *p, const Group *source, const Variable *ring
     Block *block = new_block(p, BLOCK_NEURONS, source, NULL);
     Blocks blocks = {0};
     PUSH(p->arena, blocks, block);
-    Node *item = ring_item(p->g, head, source, element_index(p->g, source));
+    Node *item = ring_item(p->g, element_index(p->g, source), ring->size / source->size, head);
     add_assign(p, block, (Assign){ring, value, .index = item});
     flag_input_faults(p, block, value);
     schedule(p, p->history, blocks, false);
+    fill_history(p, source, ring);
     add_block(p, p->history, BLOCK_BARRIER, NULL, NULL);
 }
 
-/* The ring has a spare row, so that a lane may write the next tick's while another still reads.
- * Before the delay has passed once, row 0 still holds the initial value. */
+/* The ring has a spare row, so that a lane may write the next tick's while another still reads,
+ * and an odd length, which spreads the neurons over the banks of shared memory. */
 Node *delayed_value(Program *p, const Group *projection, Node *value) {
     Graph *g = p->g;
     const Group *source = projection->from;
-    int64_t ticks = projection->max_delay + 2;
+    int64_t ticks = (projection->max_delay + 2) | 1;
     const char *name =
         formatted(p->arena, "%s:history%d", projection->name, plan_of(p, projection)->histories++);
     Variable *ring = add_carried(p, name, g->real, NULL, 0);
     ring->size = ticks * source->size;
     ring->in_place = true;
+    ring->home = HOME_TEAM;
     Node *head = ring_head(p, name, ticks), *delay = delay_ticks(p, projection);
     record_history(p, source, ring, head, value);
-    Node *elapsed = as_int(g, minimum(g, named(g, NAMED_TICK), number(g, (double)ticks)));
-    Node *row = ring_row(p, head, ticks, choose(g, less(g, delay, elapsed), delay, elapsed));
     Node *neuron = at_source(g, projection, element_index(g, source));
-    Node *past = load_item(p->net, ring, ring_item(g, row, source, neuron));
-    return choose(g, equal(g, delay, integer(g, 0)), at_source(g, projection, as_real(g, value)),
-                  past);
+    Node *past =
+        load_item(p->net, ring, ring_item(g, neuron, ticks, ring_row(p, head, ticks, delay)));
+    Node *delayed = choose(g, equal(g, delay, integer(g, 0)),
+                           at_source(g, projection, as_real(g, value)), past);
+    if (delayed->op == OP_SELECT)
+        replace(&p->pasts, delayed, past);
+    return delayed;
 }
 
 static Node *undelay(Rewrite *pass, Node *node) {

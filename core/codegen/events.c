@@ -20,7 +20,23 @@ static int64_t spike_memory(const Network *net, const Group *population) {
     return ticks;
 }
 
-/* With a spare row, a lane may write the next tick's spikes while another still reads. */
+static Node *first_word(Program *p, const Group *population, Node *row) {
+    return multiply(p->g, row, integer(p->g, spike_words(population)));
+}
+
+static Node *word_of_age(Program *p, const Group *population, Node *age) {
+    const Plan *plan = plan_of(p, population);
+    return first_word(p, population, ring_row(p, plan->ring_head, plan->ring_ticks, age));
+}
+
+static void clear_row(Program *p, Block *stage, const Group *population, Node *row) {
+    if (!writes_whole_words(p, population))
+        add_block(p, stage, BLOCK_NO_SPIKES, population, NULL)->position =
+            first_word(p, population, row);
+}
+
+/* With two spare rows, a lane may write this tick's spikes and clear the next tick's while another
+ * still reads. */
 void plan_spike_rings(Program *p) {
     FOR_EACH (population, p->net->populations) {
         Plan *plan = plan_of(p, population);
@@ -28,24 +44,20 @@ void plan_spike_rings(Program *p) {
         if (memory < 0)
             continue;
         const char *name = formatted(p->arena, "%s:spikes", population->name);
-        plan->ring_ticks = memory || p->layout.team > 1 ? memory + 2 : 1;
+        plan->ring_ticks = memory || !writes_whole_words(p, population) ? memory + 3 : 1;
         plan->spike_ring = add_variable(
             p->net, (Variable){name, memory ? KIND_CARRIED : KIND_SHARED, TYPE_INT,
                                plan->ring_ticks * spike_words(population), .per_simulation = true,
                                .value = memory ? number(p->g, 0) : NULL, .home = HOME_TEAM});
         plan->ring_head = ring_head(p, name, plan->ring_ticks);
+        clear_row(p, p->opening, population, plan->ring_head);
     }
-}
-
-static Node *first_word(Program *p, const Group *population, Node *age) {
-    const Plan *plan = plan_of(p, population);
-    return multiply(p->g, ring_row(p, plan->ring_head, plan->ring_ticks, age),
-                    integer(p->g, spike_words(population)));
+    add_block(p, p->opening, BLOCK_BARRIER, NULL, NULL);
 }
 
 Node *has_spiked(Program *p, const Group *population, Node *neuron, Node *age) {
     Graph *g = p->g;
-    Node *word = first_word(p, population, age);
+    Node *word = word_of_age(p, population, age);
     if (population->size > WARP)
         word = add(g, word, divide(g, neuron, integer(g, WARP)));
     return apply2(g, OP_BIT, load_item(p->net, plan_of(p, population)->spike_ring, word), neuron);
@@ -99,9 +111,10 @@ static Block *on_pre(Events *events, const Group *projection) {
         return targets;
     }
     Node *age = delay->group ? named(g, NAMED_DELAY) : delay;
-    Block *block =
-        new_block(p, BLOCK_DELIVER, projection, delay->group ? equal(g, delay, age) : NULL);
-    block->position = first_word(p, projection->from, age);
+    Block *block = new_block(p, BLOCK_DELIVER, projection,
+                             delay->group ? lightened(p, equal(g, delay, age)) : NULL);
+    block->ages = delay->group ? projection->max_delay + 1 : 0;
+    block->position = word_of_age(p, projection->from, age);
     run_event(events, block, projection->on_pre);
     return block;
 }
@@ -117,10 +130,14 @@ static Block *on_post(Events *events, const Group *projection) {
 void lower_events(Program *p, Block *stage, Rewrite *keep_sums) {
     Events events = {p, stage, .keep_sums = keep_sums};
     events.snapshots = rewrite_pass(p->g, take_snapshot, &events);
-    FOR_EACH (population, p->net->populations)
-        if (plan_of(p, population)->spike_ring)
-            add_block(p, stage, BLOCK_SPIKES, population, NULL)->position =
-                first_word(p, population, integer(p->g, 0));
+    FOR_EACH (population, p->net->populations) {
+        const Plan *plan = plan_of(p, population);
+        if (!plan->spike_ring)
+            continue;
+        clear_row(p, stage, population, next_row(p, plan->ring_head, plan->ring_ticks));
+        add_block(p, stage, BLOCK_SPIKES, population, NULL)->position =
+            first_word(p, population, plan->ring_head);
+    }
     bool has_spikes = stage->inner.count > 0;
     Blocks blocks = {0};
     FOR_EACH (projection, p->net->projections) {

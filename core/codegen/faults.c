@@ -1,9 +1,17 @@
-/* The flags of `status`, but for the delays'. */
+/* The flags of `status`. Each lane gathers its own, and adds them at the end of a launch. */
 #include "core/codegen/lower.h"
 
 #include <math.h>
 
-enum { FLAG_NOT_FINITE = 1, FLAG_NO_INPUT = 2 };
+/* Without a branch, which a GPU's compiler would copy the rest of the tick into. */
+void raise_flag(Program *p, Block *block, int flag, Node *when) {
+    Node *value = choose(p->g, when, integer(p->g, flag), integer(p->g, 0));
+    FOR_EACH (earlier, block->assigns)
+        if (earlier->to == p->flags && earlier->value == value)
+            return;
+    if (!is_constant(when, 0))
+        add_assign(p, block, (Assign){p->flags, value, .mode = MODE_OR});
+}
 
 static Node *sparse_either(Graph *g, Node *a, Node *b) {
     return a && b ? either(g, a, b) : a ? a : b;
@@ -42,12 +50,8 @@ Node *or_nan_at_fault(Program *p, Node *node) {
 
 void flag_input_faults(Program *p, Block *block, Node *node) {
     Node *fault = input_fault(p, node);
-    FOR_EACH (earlier, block->assigns)
-        if (earlier->to == p->net->status && earlier->when == fault)
-            return;
     if (fault)
-        add_assign(p, block,
-                   (Assign){p->net->status, integer(p->g, FLAG_NO_INPUT), MODE_OR, .when = fault});
+        raise_flag(p, block, FLAG_NO_INPUT, fault);
 }
 
 static void probe_states(Program *p, Block *block) {
@@ -61,6 +65,7 @@ static void probe_states(Program *p, Block *block) {
 void check_states(Program *p) {
     Graph *g = p->g;
     assign(p, p->counters_start, p->probe, number(g, 0));
+    assign(p, p->counters_start, p->flags, integer(g, 0));
     Block *stage = add_stage(p, p->closing, "Flag states that are not finite.", NULL);
     FOR_EACH (population, p->net->populations)
         probe_states(p, add_block(p, stage, BLOCK_NEURONS, population, NULL));
@@ -71,6 +76,8 @@ void check_states(Program *p) {
             probe_states(p, add_block(p, targets, BLOCK_INCOMING, projection, NULL));
         }
     Node *failed = unequal(g, current(p, p->probe), number(g, 0));
+    raise_flag(p, add_block(p, stage, BLOCK_TEAM, NULL, NULL), FLAG_NOT_FINITE, failed);
+    Node *flags = current(p, p->flags);
     add_assign(p, add_block(p, stage, BLOCK_TEAM, NULL, NULL),
-               (Assign){p->net->status, integer(g, FLAG_NOT_FINITE), MODE_OR, .when = failed});
+               (Assign){p->net->status, flags, MODE_OR, .when = unequal(g, flags, integer(g, 0))});
 }

@@ -3,9 +3,10 @@
 
 enum {
     ALIGNMENT = 16,
+    REGISTERS_OF_A_THREAD = 255,
     TOTAL_BYTES = WARP * sizeof(double), /* for a sum over a block's warps */
-    SHARED_BYTES_A_LANE = 256,           /* more would leave few blocks resident */
-    TILE_BYTES = 1 << 20,                /* for each simulation in a CPU's vector */
+    SHARED_BYTES_A_LANE = 512,           /* more would leave few blocks resident */
+    TILE_BYTES = 1 << 17,                /* for each simulation in a CPU's vector */
 };
 
 static int64_t team_room(const Program *p) {
@@ -40,14 +41,41 @@ static bool belongs_in_lanes(const Program *p, const Variable *variable) {
     return !group || !is_projection(group) || plan_of(p, group)->in_lanes;
 }
 
+/* Left alone, the assembler spends registers on addresses, and fewer blocks are resident. */
+static void limit_registers(Program *p) {
+    static const int steps[] = {64, 128, 168};
+    Layout *layout = &p->layout;
+    int64_t wanted = layout->registers + layout->registers / 10 + 8;
+    FOR_EACH (array, p->net->arrays)
+        if (array->kind == KIND_CARRIED && array->home == HOME_LANE)
+            wanted += 2 * (array->group ? lane_items(p, array->group) : 1);
+    layout->registers = REGISTERS_OF_A_THREAD;
+    for (int k = COUNT_OF(steps) - 1; k >= (p->g->real == TYPE_DOUBLE) && wanted <= steps[k]; k--)
+        layout->registers = steps[k];
+    layout->registers = (int)min64(layout->registers, REGISTERS_IN_A_PROCESSOR / layout->threads);
+}
+
+int64_t lane_items(const Program *p, const Group *group) {
+    if (!is_projection(group))
+        return plan_of(p, group)->slots;
+    if (p->layout.team == 1)
+        return max64(group->size, 1);
+    return (int64_t)plan_of(p, group->to)->slots * plan_of(p, group)->degree;
+}
+
+/* What is exchanged in every tick has the first claim on the team's memory. */
 void choose_homes(Program *p) {
     Layout *layout = &p->layout;
     layout->team_bytes = layout->team > WARP ? TOTAL_BYTES : 0;
     FOR_EACH (variable, p->net->variables)
-        if (variable->home == HOME_TEAM)
+        if (variable->home == HOME_TEAM && variable->kind == KIND_SHARED)
+            house_in_team(p, variable);
+    FOR_EACH (variable, p->net->variables)
+        if (variable->home == HOME_TEAM && variable->kind == KIND_CARRIED)
             house_in_team(p, variable);
         else if (belongs_in_lanes(p, variable))
             variable->home = HOME_LANE;
+    limit_registers(p);
     if (layout->team == 1)
         layout->team_bytes = 0; /* a lone lane's team variables are its own arrays */
     else if (layout->team < WARP && layout->team_bytes)

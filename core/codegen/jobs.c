@@ -87,7 +87,7 @@ void lower_jobs(Program *p) {
         Assign assign = {.to = array, .value = array->value};
         if (array->kind == KIND_STATE)
             add_initial_job(p, &initials, array);
-        else if (array->kind == KIND_PARAMETER)
+        else if (array->kind == KIND_PARAMETER || (array->kind == KIND_TABLE && array->value))
             add_job(p, JOB_PARAMETER, array, assign);
         else if (array->value)
             add_job(p, is_saved(array) ? JOB_INITIAL : JOB_VIEW, array, assign);

@@ -10,7 +10,6 @@
 enum {
     /* Threads that keep a large GPU busy. A smaller batch gains from larger teams. */
     THREADS_TO_FILL = 96 << 10,
-    REGISTERS_IN_A_BLOCK = 64 << 10,
     MOST_REGISTERS = 216,
     FREE_REGISTERS = 64, /* beyond these, fewer warps are resident */
     MOST_UNROLLED_OPERATIONS = 4000,
@@ -35,7 +34,7 @@ typedef struct Estimate {
 
 static double operation_cost(const Node *node) {
     if (node->op <= OP_CONVERT)
-        return node->op == OP_DRAW ? 24 : node->op == OP_SUM;
+        return node->op == OP_DRAW ? 24 : node->op == OP_DELAYED ? 5 : node->op == OP_SUM;
     return node->op >= OP_POWER && node->op <= OP_SIGMOID ? 5 : 0.75;
 }
 
@@ -84,6 +83,7 @@ static Load *measure_loads(const Network *net) {
         if (!group || !is_dynamic(node))
             continue;
         loads[group->id].operations += operation_cost(node);
+        loads[group->id].values += node->op == OP_DELAYED && group->delay->variable->group;
         for (int k = 0; k < node->arity && node->op != OP_DRAW; k++) {
             const Node *operand = node->operands[k];
             if (operand->group && !is_dynamic(operand) && !map_get(&counted, operand)) {
@@ -167,12 +167,13 @@ static void place_projection(Program *p, const Group *projection, Load load, int
 static double try_team(Program *p, const Load *loads, int team) {
     Estimate e = {.work = team > WARP ? 30 : 12,
                   .registers = 24,
-                  .budget = fmin(MOST_REGISTERS, REGISTERS_IN_A_BLOCK / (double)team)};
+                  .budget = fmin(MOST_REGISTERS, REGISTERS_IN_A_PROCESSOR / (double)team)};
     place_populations(p, loads, team, &e);
     FOR_EACH (projection, p->net->projections)
         place_projection(p, projection, loads[projection->id], team, &e);
     p->layout.team = team;
     p->layout.work = e.work * team;
+    p->layout.registers = (int)e.registers;
     double crowding = 1 + fmax(e.registers - FREE_REGISTERS, 0) / 500;
     return e.work * crowding * fmax((double)p->net->total * team, THREADS_TO_FILL);
 }

@@ -23,6 +23,8 @@ Variable *add_counter(Program *p, const char *name);
 Node *ticks_until(Program *p, Node *tick);
 
 /* faults.c: reading an input where it has no value flags the model, and makes an output NaN. */
+enum { FLAG_NOT_FINITE = 1, FLAG_NO_INPUT = 2, FLAG_BAD_DELAY = 4 };
+void raise_flag(Program *p, Block *block, int flag, Node *when);
 Node *or_nan_at_fault(Program *p, Node *node);
 void flag_input_faults(Program *p, Block *block, Node *node);
 void check_states(Program *p);
@@ -30,6 +32,7 @@ void check_states(Program *p);
 /* delays.c */
 Node *delay_ticks(Program *p, const Group *projection);
 Node *ring_head(Program *p, const char *name, int64_t ticks);
+Node *next_row(Program *p, Node *row, int64_t ticks);
 Node *ring_row(Program *p, Node *head, int64_t ticks, Node *age);
 Node *delayed_value(Program *p, const Group *projection, Node *value);
 Node *without_delays(Program *p, Node *node);
@@ -54,6 +57,10 @@ Rewrite advanced_states(Program *p);
 /* schedule.c: appends blocks that all read the same old state, after whatever their lanes must
  * publish for each other. `await` asks for a barrier before them in any case. */
 void schedule(Program *p, Block *stage, Blocks blocks, bool await);
+
+/* synapses.c: for expressions whose meaning is settled, as it changes what a sum holds. */
+void start_lightening(Program *p);
+Node *lightened(Program *p, Node *node);
 
 /* tick.c */
 void lower_tick(Program *p);

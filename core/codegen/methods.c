@@ -2,6 +2,7 @@
 #include "core/codegen/lower.h"
 #include "core/codegen/solver.h"
 #include "core/expr/derivative.h"
+#include "core/expr/reciprocals.h"
 
 #include <math.h>
 
@@ -56,6 +57,8 @@ static void one_stage(Program *p, Equation *e) {
     double dt = p->net->dt;
     Rewrite derivative = derivative_by(g, e->x);
     Node *slope = p->net->method == EXP_EULER ? rewrite(&derivative, e->drift) : NULL;
+    if (slope && slope->traits & ON_STATE) /* a choice between parameters is still float64 */
+        slope = as_real(g, slope);
     Node *change = times(g, slope ? drift_by_slope(p, e, slope) : e->drift, dt);
     if (slope) {
         change = multiply(g, change, apply1(g, OP_EXPREL, times(g, slope, dt)));
@@ -156,6 +159,15 @@ static Node *with_noise(Program *p, const Equation *e) {
     return add(g, e->next, optimized(p, kick));
 }
 
+static void share_between(Program *p, Equations equations) {
+    Nodes next = {0};
+    FOR_EACH (e, equations)
+        PUSH(p->arena, next, e->next);
+    share_reciprocals(p->g, next);
+    for (int k = 0; k < next.count; k++)
+        equations.items[k]->next = next.items[k];
+}
+
 Rewrite advanced_states(Program *p) {
     Equations equations = {0};
     add_equations(p, &equations, p->net->populations);
@@ -166,6 +178,8 @@ Rewrite advanced_states(Program *p) {
     case ROSENBROCK: rosenbrock(p, equations); break;
     default: FOR_EACH (e, equations) one_stage(p, e);
     }
+    if (p->optimizer && !p->target.vector_bytes)
+        share_between(p, equations);
     Rewrite advanced = local_substitution(p->g);
     FOR_EACH (e, equations) {
         Node *next = as_real(p->g, with_noise(p, e));

@@ -17,14 +17,20 @@ static void add_file(Text *source, const char *path) {
     text_add(source, "%s\n", text);
 }
 
-void print_prelude(Text *source, const Program *p, bool is_step) {
+void print_prelude(Text *source, const Printer *printer) {
+    const Program *p = printer->p;
+    bool is_step = printer->is_step;
     const Layout *layout = &p->layout;
     text_add(source, "#define FLOAT64 %d\n", p->g->real == TYPE_DOUBLE);
     text_add(source, "#define ARRAY_COUNT %d\n", p->net->arrays.count);
     text_add(source, "#define RECORD_SLOTS %d\n", record_slots(p));
     text_add(source, "#define THREADS %d\n", is_step ? layout->threads : value_threads(p));
     text_add(source, "#define TEAM %d\n", is_step ? layout->team : 1);
+    text_add(source, "#define WARP_IS_SHARED %d\n",
+             layout->team < WARP && (layout->team > 1 || printer->terms_ahead));
     text_add(source, "#define TEAM_BYTES %" PRId64 "\n", is_step ? layout->team_bytes : 0);
+    text_add(source, "#define RESIDENT_BLOCKS %d\n",
+             is_step ? REGISTERS_IN_A_PROCESSOR / (layout->registers * layout->threads) : 1);
     text_add(source, "#define LANES %d\n", is_step ? layout->width : 1);
     add_file(source, is_step ? p->target.step_lanes : p->target.value_lanes);
     add_file(source, "core/kernel/float32.h");

@@ -98,9 +98,12 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
     Arena *arena = printer->arena;
     if (home == HOME_SOURCE)
         return scalar(formatted(arena, "%s[%s]", array_name(printer, variable), index.text));
+    if (is_packed(printer, variable))
+        return load_fired(printer, variable, index.text);
     if (home != HOME_MEMORY && index.is_vector)
-        return (Operand){
-            formatted(arena, "i32_pick(%s, %s)", lane_name(printer, variable), index.text), true};
+        return (Operand){formatted(arena, "%s_pick(%s, %s)", type_name(variable->type, true),
+                                   lane_name(printer, variable), index.text),
+                         true};
     if (home != HOME_MEMORY)
         return (Operand){in_lanes(region, variable, index), is_vector_variable(printer, variable)};
     Operand offset = offset_of(region, variable, index, row);
@@ -126,6 +129,8 @@ static void store_in_lanes(Region *region, const Assign *assign, Operand index, 
     const char *result = widen_to(printer, value, to->type, is_vector);
     if (assign->mode == MODE_ADD)
         result = formatted(printer->arena, "%s + %s", place, result);
+    else if (assign->mode == MODE_OR)
+        result = formatted(printer->arena, "%s | %s", place, result);
     else if (assign->mode == MODE_PROBE)
         result = formatted(printer->arena, "probe(%s, %s)", place, result);
     if (region->active)
@@ -143,6 +148,14 @@ void print_store(Region *region, const Assign *assign, Home home, Operand index,
                                         [MODE_SET_BIT] = "set_bit"};
     Printer *printer = region->printer;
     const Variable *to = assign->to;
+    if (is_packed(printer, to)) {
+        store_fired(region, to, index.text, value);
+        return;
+    }
+    if (home == HOME_TEAM && assign->mode == MODE_OR && printer->p->layout.team > 1) {
+        line(region, "or_into(%s, %s, %s);", lane_name(printer, to), index.text, value.text);
+        return;
+    }
     if (home != HOME_MEMORY) {
         store_in_lanes(region, assign, index, value);
         return;

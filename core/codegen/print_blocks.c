@@ -46,30 +46,6 @@ void print_assigns(Region *region, const Block *block) {
     }
 }
 
-/* Word w of a tick holds neurons 32 w and on: a part of a warp's slot, or several slots. */
-static void print_spikes(Region *team, const Block *block) {
-    Printer *printer = team->printer;
-    const Plan *plan = plan_of(printer->p, block->group);
-    int lanes = printer->p->layout.team, slots = (int)divide_up(WARP, lanes);
-    const char *unroll = plan->is_unrolled ? "UNROLL " : "";
-    Operand position = print_node(team, block->position);
-    Region *round = open_region(team, "%sfor (int round = 0; round < %" PRId64 "; round++) ",
-                                unroll, divide_up(plan->slots, slots));
-    line(round, "i32 word = {0};");
-    line(round, "%sfor (int part = 0, s = round * %d; part < %d && s < %d; part++, s++)", unroll,
-         slots, slots, plan->slots);
-    line(round, "  word |= spike_bits(%s[s], s * TEAM + lane < %" PRId64 ", part * TEAM);",
-         lane_name(printer, plan->fired), block->group->size);
-    line(round, "const int w = round * %d + lane / 32;", (int)divide_up(lanes, WARP));
-    Region *writer =
-        open_region(round, "if (lane %% 32 == 0 && w < %" PRId64 ") ", spike_words(block->group));
-    writer->is_spread = true;
-    print_store(writer, &(Assign){.to = plan->spike_ring}, plan->spike_ring->home,
-                scalar(formatted(printer->arena, "%s + w", position.text)),
-                (Operand){"word", printer->is_vector});
-    close_regions(writer, team);
-}
-
 static void print_draws(Region *team, const Group *population) {
     Printer *printer = team->printer;
     const Variable *generator = plan_of(printer->p, population)->generator;
@@ -94,9 +70,34 @@ static Region *open_team(Region *parent) {
     return team;
 }
 
+static Region *open_own_neurons(Region *team, const Block *block) {
+    const Node *guard = block->guard;
+    if (block->is_cold)
+        return open_neurons_in_memory(team, block->group);
+    if (guard && guard->op == OP_READ && is_packed(team->printer, guard->subject))
+        return open_fired(team, block->group);
+    return open_neurons(team, block->group, block->neurons);
+}
+
+/* Where a team samples a few neurons into registers, the other lanes may as well join in: a branch
+ * would cost as much, and keep the compiler from sharing their terms with the dynamics. */
+static bool needs_guard(const Printer *printer, const Block *block) {
+    const Program *p = printer->p;
+    if (!block->neurons || p->layout.team == 1 || block->inner.count ||
+        (block->neurons->count > 1 && plan_of(p, block->group)->slots > 1))
+        return block->guard;
+    FOR_EACH (assign, block->assigns)
+        if (assign->to->home != HOME_LANE || !assign->to->group)
+            return true;
+    return false;
+}
+
 static Region *open_elements(Region *region, const Block *block) {
+    if (block->ages)
+        region = as_team(open_region(
+            region, "NO_UNROLL for (int age = 0; age < %" PRId64 "; age++) ", block->ages));
     switch (block->kind) {
-    case BLOCK_NEURONS: return open_neurons(region, block->group, block->neurons);
+    case BLOCK_NEURONS: return open_own_neurons(region, block);
     case BLOCK_INCOMING: return open_incoming(region, block->group);
     case BLOCK_DELIVER: return open_delivery(region, block);
     default: return region;
@@ -106,6 +107,8 @@ static Region *open_elements(Region *region, const Block *block) {
 static void print_team_block(Region *team, const Block *block) {
     if (block->kind == BLOCK_SPIKES) {
         print_spikes(team, block);
+    } else if (block->kind == BLOCK_NO_SPIKES) {
+        print_no_spikes(team, block);
     } else if (block->kind == BLOCK_DRAWS) {
         print_draws(team, block->group);
     } else {
@@ -128,7 +131,7 @@ void print_block(Region *parent, const Block *block) {
         print_team_block(region, block);
     } else {
         region = open_elements(region, block);
-        if (block->guard)
+        if (needs_guard(parent->printer, block))
             region = open_guard(region, print_node(region, block->guard));
         print_assigns(region, block);
     }

@@ -3,14 +3,6 @@
 
 #include <inttypes.h>
 
-int64_t lane_items(const Program *p, const Group *group) {
-    if (!is_projection(group))
-        return plan_of(p, group)->slots;
-    if (p->layout.team == 1)
-        return max64(group->size, 1);
-    return (int64_t)plan_of(p, group->to)->slots * plan_of(p, group)->degree;
-}
-
 static bool is_unrolled(const Region *region, const Group *group) {
     return region->printer->is_step && plan_of(region->printer->p, group)->is_unrolled;
 }
@@ -21,7 +13,7 @@ static Region *open_count(Region *parent, const char *counter, int64_t first, in
                        unrolled ? "UNROLL " : "", counter, first, counter, stop, counter);
 }
 
-static Region *at_slot(Region *region, const Group *population, const char *slot) {
+Region *at_slot(Region *region, const Group *population, const char *slot) {
     return as_neuron(region, population, let_int(region, "n", "%s * TEAM + lane", slot), slot);
 }
 
@@ -40,6 +32,14 @@ Region *open_neurons(Region *team, const Group *population, const Selection *kep
         line(region, "if (%s == %" PRId64 " && %s >= %" PRId64 ") continue;", slot, slots - 1,
              region->element, population->size);
     return region;
+}
+
+Region *open_neurons_in_memory(Region *team, const Group *population) {
+    const char *n = fresh_name(team->printer, "n");
+    return as_neuron(open_region(team,
+                                 "NO_UNROLL for (int %s = lane; %s < %" PRId64 "; %s += TEAM) ", n,
+                                 n, population->size, n),
+                     population, n, NULL);
 }
 
 /* Without `synapse`, the projection is a matrix. The region has no slot yet. */
@@ -159,19 +159,38 @@ static Region *open_due_spikes(Region *team, const Group *source, Operand positi
     bool together = printer->p->layout.team >= WARP && words > 1;
     const char *w = fresh_name(printer, "w"), *bit = fresh_name(printer, "b");
     Region *region = open_count(team, w, 0, together ? divide_up(words, WARP) : words, false);
-    const char *own = together ? let_int(region, "w", "%s * 32 + lane %% 32", w) : w;
-    Operand index = {formatted(arena, "%s + %s", position.text, own), position.is_vector};
+    const char *own = together ? let_int(region, "w", "%s * 32 + (lane & 31)", w) : w;
+    const char *held =
+        together ? let_int(region, "w", "%s < %" PRId64 " ? %s : 0", own, words, own) : w;
+    Operand index = {formatted(arena, "%s + %s", position.text, held), position.is_vector};
     Operand word = print_load(region, ring, ring->home, index, NULL);
     if (together) {
-        word.text = formatted(arena, "%s < %" PRId64 " ? %s : 0", own, words, word.text);
         const char *mine = let_word(region, word), *holder = fresh_name(printer, "b");
-        region = open_region(region, "FOR_BITS(%s, warp_bits(%s != 0)) ", holder, mine);
-        word.text = formatted(arena, "warp_word(%s, %s)", mine, holder);
+        region = open_region(
+            region, "FOR_BITS(%s, warp_bits(%s != 0) & first_bits(%" PRId64 " - %s * 32)) ", holder,
+            mine, words, w);
+        word.text = formatted(arena, "warp_value(%s, %s)", mine, holder);
         own = let_int(region, "w", "%s * 32 + %s", w, holder);
     }
     region = open_bits(region, word, bit, WARP, false);
     *i = let_int(region, "i", "%s * 32 + %s", own, bit);
     return region;
+}
+
+/* Gives the start of the wiring's row. A vector's simulations take turns if theirs differ. */
+static const char *open_wiring_rows(Region **region, const Group *projection) {
+    Printer *printer = (*region)->printer;
+    const Plan *plan = plan_of(printer->p, projection);
+    Operand row = plan->wiring_row                 ? print_node(*region, plan->wiring_row)
+                  : plan->bits_out->per_simulation ? (Operand){"own", printer->is_vector}
+                                                   : scalar("0");
+    if (row.is_vector) {
+        *region = open_region(*region, "FOR_ROWS(row, same, %s, %s) ", row.text, (*region)->active);
+        line(*region, "const mask alike = mask_of(same);");
+        (*region)->active = "alike";
+        row.text = "row";
+    }
+    return formatted(printer->arena, "%s * %" PRId64 "LL", row.text, plan->bits_out->size);
 }
 
 static Region *open_wired_targets(Region *spike, const Group *projection, const char *i) {
@@ -180,10 +199,12 @@ static Region *open_wired_targets(Region *spike, const Group *projection, const 
                *target = plan_of(printer->p, projection->to);
     int field = plan->field_bits;
     const char *w = fresh_name(printer, "w"), *bit = fresh_name(printer, "b");
+    const char *row = open_wiring_rows(&spike, projection);
     Region *region = open_count(spike, w, 0, divide_up(field, WARP), target->is_unrolled);
     const char *index = formatted(printer->arena, "%s * %" PRId64 " + lane * %d / 32 + %s", i,
                                   plan->bits_out->size / projection->from->size, field, w);
-    Operand word = wiring_word(region, projection, plan->bits_out, index);
+    Operand word = scalar(formatted(printer->arena, "CONSTANT((%s + %s)[(unsigned)(%s)])",
+                                    array_name(printer, plan->bits_out), row, index));
     if (field < WARP)
         word.text = formatted(printer->arena, "%s >> lane * %d %% 32 & %d", word.text, field,
                               (1 << field) - 1);
@@ -219,8 +240,6 @@ static Region *open_listed_targets(Region *spike, const Group *projection, const
 
 Region *open_delivery(Region *team, const Block *block) {
     const Group *projection = block->group;
-    if (block->guard)
-        team = as_team(open_count(team, "age", 0, projection->max_delay + 1, false));
     const char *i = NULL;
     Region *spike = open_due_spikes(team, projection->from, print_node(team, block->position), &i);
     if (projection->connect == CONNECT_PAIRS)

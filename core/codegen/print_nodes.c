@@ -68,11 +68,38 @@ static const char *conversion(Region *region, const Node *node) {
     Arena *arena = region->printer->arena;
     Operand from = print_node(region, node->operands[0]);
     const char *type = type_name(node->type, from.is_vector);
+    if (!from.is_vector && node->type >= TYPE_FLOAT && node->operands[0]->type >= TYPE_FLOAT)
+        return formatted(arena, "to_%s(%s)", type, from.text);
     if (!from.is_vector)
         return formatted(arena, "(%s)%s", type, from.text);
     if (node->operands[0]->type == TYPE_BOOL)
         return formatted(arena, "%s_select(%s, %s_all(1), %s_all(0))", type, from.text, type, type);
     return formatted(arena, "CONVERT(%s, %s)", type, from.text);
+}
+
+static const char *define(Region *region, const Node *node, const char *value, bool is_const) {
+    const char *name = fresh_name(region->printer, "v");
+    line(region, "%s%s %s = %s;", is_const ? "const " : "",
+         type_name(node->type, is_vector_node(region->printer, node)), name, value);
+    map_put(&region->names, node, name);
+    return name;
+}
+
+/* A GPU's instruction holds one constant. A second costs an instruction, or a register. */
+static void hold_a_constant(Region *region, const Node *node, const char **x) {
+    Printer *printer = region->printer;
+    if (node->op != OP_FMA || node->type != TYPE_FLOAT || node->operands[2]->op != OP_CONSTANT ||
+        !printer->hoists || region->is_rare)
+        return;
+    int k = node->operands[1]->op == OP_CONSTANT;
+    Node *constant = coerced(printer, node, k);
+    if (constant->op != OP_CONSTANT)
+        return;
+    const char *name = map_get(&printer->prologue->names, constant);
+    if (!name && printer->spare_registers-- > 0)
+        name = define(printer->prologue, constant,
+                      formatted(printer->arena, "IN_REGISTER(%s)", x[k]), true);
+    x[k] = name ? name : x[k];
 }
 
 static const char *operation(Region *region, const Node *node) {
@@ -82,6 +109,7 @@ static const char *operation(Region *region, const Node *node) {
     const char *x[MAX_OPERANDS] = {"", "", ""};
     for (int k = node->op == OP_SELECT; k < node->arity; k++)
         x[k] = argument(region, node, k);
+    hold_a_constant(region, node, x);
     if (node->op == OP_SELECT)
         return selection(region, node, x[1], x[2]);
     if (node->op == OP_NOT || node->op == OP_NEGATE)
@@ -137,14 +165,6 @@ static const char *known_name(const Region *region, const Node *node) {
         if (map_get(&region->names, node))
             return map_get(&region->names, node);
     return NULL;
-}
-
-static const char *define(Region *region, const Node *node, const char *value, bool is_const) {
-    const char *name = fresh_name(region->printer, "v");
-    line(region, "%s%s %s = %s;", is_const ? "const " : "",
-         type_name(node->type, is_vector_node(region->printer, node)), name, value);
-    map_put(&region->names, node, name);
-    return name;
 }
 
 static void find_batchable(Region *region, Map *seen, Node *node) {
@@ -213,6 +233,7 @@ static void print_rare_values(Region *region, Nodes values) {
     Operand condition = print_node(region, any);
     Region *rarely = open_region(region, "if (RARELY(%s(%s))) ",
                                  condition.is_vector ? "mask_any" : "", condition.text);
+    rarely->is_rare = true;
     FOR_EACH (value, values) {
         const char *name = known_name(region, value);
         line(rarely, "%s = %s;", name, selection(rarely, value, argument(rarely, value, 1), name));
@@ -249,7 +270,7 @@ void print_hoisted(Region *region, Node *node) {
 /* What is fixed during a launch waits in a register, or in a lane's array. */
 static const char *hoisted(Region *region, Node *node) {
     Printer *printer = region->printer;
-    if (!printer->hoists || is_dynamic(node) || region == printer->prologue)
+    if (!printer->hoists || region == printer->prologue)
         return NULL;
     if (!node->group)
         return print_node(printer->prologue, node).text;
@@ -274,7 +295,7 @@ static const char *name_of(Region *region, Node *node) {
         region = region->team;
     const char *name = known_name(region, node);
     if (!name)
-        name = hoisted(region, node);
+        name = is_dynamic(node) ? looked_ahead(region, node) : hoisted(region, node);
     return name ? name : work_out(region, node);
 }
 

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { REGISTERS_FOR_CONSTANTS = 12, CROWDED = 128 };
+
 typedef struct StepKernel {
     Printer printer;
     int64_t lane_bytes; /* of the arrays that it declares */
@@ -20,7 +22,9 @@ static void declare_variable(StepKernel *kernel, Region *region, const Variable 
     const Printer *printer = &kernel->printer;
     bool is_vector = is_vector_variable(printer, variable);
     const char *name = lane_name(printer, variable), *type = type_name(variable->type, is_vector);
-    if (variable->home == HOME_LANE && !variable->group)
+    if (is_packed(printer, variable))
+        kernel->lane_bytes += 4 * variable->size; /* declared anew in each tick */
+    else if (variable->home == HOME_LANE && !variable->group)
         line(region, "%s %s;", type, name);
     else if (variable->home == HOME_LANE)
         declare(kernel, region, variable->type, is_vector, name,
@@ -111,15 +115,27 @@ static void print_stages(Region *region, const Block *stages) {
         print_block(region, block);
 }
 
+static void print_loop(Printer *printer, Region *body) {
+    const Program *p = printer->p;
+    Region *loop = open_region(body, "NO_UNROLL for (; k < launch.ticks; k++, tick += 1) ");
+    Region *tick = root_region(printer, loop->depth);
+    start_looking_ahead(printer, loop->depth);
+    FOR_EACH (population, p->net->populations)
+        declare_fired(tick, population);
+    printer->spare_registers = p->target.vector_bytes || p->layout.registers > CROWDED ? 0 : REGISTERS_FOR_CONSTANTS;
+    printer->hoists = true;
+    print_stages(tick, p->tick);
+    printer->hoists = false;
+    print_looking_ahead(loop);
+    text_add(loop->out, "%s", text_string(tick->out));
+    close_regions(loop, body);
+}
+
 static void print_launch(Printer *printer, Region *body) {
     const Program *p = printer->p;
     line(body, "team_barrier();");
     print_stages(body, p->opening);
-    Region *loop = open_region(body, "NO_UNROLL for (; k < launch.ticks; k++, tick += 1) ");
-    printer->hoists = true;
-    print_stages(loop, p->tick);
-    printer->hoists = false;
-    close_regions(loop, body);
+    print_loop(printer, body);
     print_stages(body, p->closing);
     copy_all(body, false);
 }
@@ -138,7 +154,7 @@ KernelSource print_step_kernel(Program *p) {
     declare_all(&kernel, declarations);
 
     Text source = {.arena = p->arena};
-    print_prelude(&source, p, true);
+    print_prelude(&source, printer);
     text_add(&source,
              "KERNEL {\n  STEP_FRAME;\n  int k = 0;\n  double tick = (double)launch.tick;\n");
     text_add(&source, "%s%s%s}\n", declarations->out->data, printer->prologue->out->data,

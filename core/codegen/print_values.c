@@ -93,7 +93,7 @@ KernelSource print_value_kernel(Program *p) {
         print_job(body, p->jobs.items[k], k);
     declare_arrays(declarations);
     Text source = {.arena = p->arena};
-    print_prelude(&source, p, false);
+    print_prelude(&source, &printer);
     text_add(&source, "KERNEL {\n  VALUE_FRAME;\n%s%s}\n", declarations->out->data,
              body->out->data);
     return (KernelSource){.name = "values",

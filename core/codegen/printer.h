@@ -14,7 +14,10 @@ typedef struct Printer {
     bool is_vector; /* what differs between simulations is a vector */
     bool hoists;    /* what is fixed during a launch is worked out before its loop */
     Region *prologue;
-    Nodes hoisted; /* those of groups, which wait in lane arrays */
+    Region *ahead, *tick_start; /* see print_ahead.c */
+    int terms_ahead;
+    int spare_registers; /* for constants */
+    Nodes hoisted;       /* those of groups, which wait in lane arrays */
     Map is_hoisted;
     Map used_arrays;
     int next_name;
@@ -33,7 +36,8 @@ struct Region {
     const char *slot;   /* in the lane's arrays; NULL if the element is not the lane's own */
     const char *i, *j;  /* of a synapse */
     const char *active; /* the mask of a vector's simulations that take part; NULL for all */
-    bool is_spread;     /* although about no element, it gives each lane other items */
+    bool is_rare;
+    bool is_spread; /* although about no element, it gives each lane other items */
 
     Region *outer; /* the enclosing region about the same element */
     Region *team, *source, *target;
@@ -71,6 +75,22 @@ const char *draw_arguments(Region *region, const Node *draw);
 const char *draw_kind(const Node *draw);
 void print_hoisted(Region *region, Node *node);
 
+/* print_ahead.c */
+void start_looking_ahead(Printer *printer, int depth);
+/* The node's name if it is worked out ahead, or NULL. */
+const char *looked_ahead(Region *region, Node *node);
+void print_looking_ahead(Region *loop);
+
+/* print_spikes.c: a `fired` that is not kept as flags, and the blocks that write the rings. */
+bool is_packed(const Printer *printer, const Variable *variable);
+void declare_fired(Region *tick, const Group *population);
+Operand load_fired(const Printer *printer, const Variable *fired, const char *slot);
+void store_fired(Region *region, const Variable *fired, const char *slot, Operand value);
+/* Opens a loop over at least those of the lane's neurons that have fired. */
+Region *open_fired(Region *team, const Group *population);
+void print_spikes(Region *team, const Block *block);
+void print_no_spikes(Region *team, const Block *block);
+
 /* print_access.c */
 const char *lane_name(const Printer *printer, const Variable *variable);
 const char *array_name(Printer *printer, const Variable *variable);
@@ -84,18 +104,19 @@ void declare_arrays(Region *region);
 
 /* print_loops.c: each opens regions and gives the innermost. */
 Region *open_neurons(Region *team, const Group *population, const Selection *kept);
+Region *at_slot(Region *region, const Group *population, const char *slot);
+Region *open_neurons_in_memory(Region *team, const Group *population);
 Region *open_incoming(Region *neuron, const Group *projection);
 Region *open_delivery(Region *team, const Block *block);
 Region *as_synapse(Region *region, const Group *projection, const char *i, const char *j,
                    const char *synapse);
-int64_t lane_items(const Program *p, const Group *group);
 
 /* print_blocks.c */
 void print_block(Region *parent, const Block *block);
 void print_assigns(Region *region, const Block *block);
 
 /* prelude.c: the settings, the device's lane primitives and the shared functions. */
-void print_prelude(Text *source, const Program *p, bool is_step);
+void print_prelude(Text *source, const Printer *printer);
 
 static inline Operand scalar(const char *text) {
     return (Operand){text, false};

@@ -8,9 +8,12 @@ static Node *lower_node(Rewrite *pass, Node *node) {
     Program *p = pass->context;
     if (node->op == OP_DELAYED)
         return delayed_value(p, node->subject, rewrite(pass, node->operands[0]));
-    if (node->op == OP_SUM)
-        return sum_over(p->g, node->subject, optimized(p, rewrite(pass, node->operands[0])));
-    return rewrite_operands(pass, node);
+    if (node->op != OP_SUM)
+        return rewrite_operands(pass, node);
+    Node *term = rewrite(pass, node->operands[0]);
+    if (p->net->method < RK2) /* a sum is only ever taken at the tick's start */
+        term = rewrite(&p->pasts, term);
+    return sum_over(p->g, node->subject, optimized(p, term));
 }
 
 Node *lowered(Program *p, Node *node) {
@@ -24,6 +27,8 @@ Program *lower_network(Network *net, const Target *target) {
     p->positions.arena = p->arena;
     p->optimizer = net->optimize ? new_optimizer(p->g) : NULL;
     p->lowering = rewrite_pass(p->g, lower_node, p);
+    p->pasts = substitution(p->g);
+    start_lightening(p);
     choose_layout(p);
     FOR_EACH (projection, net->projections)
         lower_wiring(p, projection);

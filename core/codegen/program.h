@@ -8,6 +8,8 @@
 #include "core/expr/rewrite.h"
 #include "core/model/terms.h"
 
+enum { REGISTERS_IN_A_PROCESSOR = 64 << 10 };
+
 /* Counters in the step kernel are 32 bits wide and start anew in each launch. */
 enum { MAX_LAUNCH_TICKS = 1 << 20, BEYOND_LAUNCH = 1 << 29, WARP = 32 };
 
@@ -28,14 +30,15 @@ typedef struct Assign {
 } Assign;
 
 typedef enum BlockKind {
-    BLOCK_STAGE,    /* its inner blocks in order; the guard is the same in all simulations */
-    BLOCK_TEAM,     /* once for a simulation */
-    BLOCK_NEURONS,  /* for each neuron; its inner blocks run before its own assignments */
-    BLOCK_INCOMING, /* inside that, for each synapse that ends on the neuron */
-    BLOCK_DELIVER,  /* for each synapse whose source's spike is in the ring at `position` */
-    BLOCK_SPIKES,   /* writes the population's spikes to its ring at `position` */
-    BLOCK_DRAWS,    /* makes the population's draws for this tick */
-    BLOCK_TOTAL,    /* sums `variable` over the team's lanes */
+    BLOCK_STAGE,     /* its inner blocks in order; the guard is the same in all simulations */
+    BLOCK_TEAM,      /* once for a simulation */
+    BLOCK_NEURONS,   /* for each neuron; its inner blocks run before its own assignments */
+    BLOCK_INCOMING,  /* inside that, for each synapse that ends on the neuron */
+    BLOCK_DELIVER,   /* for each synapse whose source's spike is in the ring at `position` */
+    BLOCK_SPIKES,    /* writes the population's spikes to its ring at `position` */
+    BLOCK_NO_SPIKES, /* clears that row */
+    BLOCK_DRAWS,     /* makes the population's draws for this tick */
+    BLOCK_TOTAL,     /* sums `variable` over the team's lanes */
     BLOCK_BARRIER,
 } BlockKind;
 
@@ -45,13 +48,22 @@ typedef struct Block {
     const Group *group;
     const char *title;
     Node *guard, *position;
+    int64_t ages; /* if not 0, it runs for each NAMED_DELAY below this */
     const Variable *variable;
     const Selection *neurons; /* if the guard passes only these */
+    bool is_cold;             /* seldom runs, and reads nothing of the lanes: never unrolled */
     LIST(Assign) assigns;
     LIST(struct Block) inner;
 } Block;
 
 typedef LIST(Block) Blocks;
+
+/* How a lane knows which of its neurons have fired. The last two cost a quiet lane one test. */
+typedef enum Firing {
+    FIRING_FLAGS,
+    FIRING_BITS, /* of one word */
+    FIRING_LIST, /* for the CPU: of the slots, beside a bit for each simulation */
+} Firing;
 
 /* How a group is spread over a team, and its hidden variables. Neuron n sits in lane n % team,
  * slot n / team, and the lane of a neuron owns the synapses that end on it. */
@@ -59,6 +71,7 @@ typedef struct Plan {
     bool is_unrolled; /* its loops are, so that its lane variables are registers */
     /* A population's. */
     int slots;
+    Firing firing;
     Variable *fired, *ready, *ready_at, *generator;
     Variable *spike_ring; /* `ring_ticks` rows of a bit for each neuron */
     int64_t ring_ticks;
@@ -76,9 +89,10 @@ typedef struct Plan {
 } Plan;
 
 typedef struct Layout {
-    int team;    /* lanes that run one simulation */
-    int threads; /* in a block */
-    int width;   /* simulations in a vector */
+    int team;      /* lanes that run one simulation */
+    int threads;   /* in a block */
+    int registers; /* that a GPU's thread may use */
+    int width;     /* simulations in a vector */
     int64_t team_bytes;
     double work; /* about the operations in one tick of one simulation */
 } Layout;
@@ -124,15 +138,16 @@ typedef struct Program {
     Plan *plans; /* by the group's id */
 
     Block *opening, *tick, *closing; /* before, in and after the loop of a launch */
-    Variable *probe;
-    Variable *pinned; /* by slot: whether the host has set it */
-    LIST(Job) jobs;   /* by purpose; parameters after those they follow */
+    Variable *probe, *flags;         /* a lane's findings for `status` */
+    Variable *pinned;                /* by slot: whether the host has set it */
+    LIST(Job) jobs;                  /* by purpose; parameters after those they follow */
     LIST(Record) records;
     LIST(Gather) gathers;
     LIST(Readout) readouts;
 
     Optimizer *optimizer;
-    Rewrite lowering;
+    Rewrite lowering, lightening, tabulating;
+    Rewrite pasts; /* from a delayed value to its ring alone, which serves a delay of 0 too */
     Block *history, *sampling;        /* the tick's stages for delayed values and outputs */
     Block *counters_start, *tick_end; /* where counters are set, and moved on */
     LIST(struct Sampling) samplings;
@@ -141,6 +156,9 @@ typedef struct Program {
 } Program;
 
 Program *lower_network(Network *net, const Target *target);
+
+/* The length of a lane's array with an item for each of its elements. */
+int64_t lane_items(const Program *p, const Group *group);
 
 /* The kernels' sources, which live in the network's arena. */
 KernelSource print_step_kernel(Program *p);
@@ -158,6 +176,12 @@ static inline int record_slots(const Program *p) {
 /* In a block of the value kernel. */
 static inline int value_threads(const Program *p) {
     return p->target.vector_bytes ? 1 : 4 * WARP;
+}
+
+/* Into its spike ring. Otherwise a row is cleared, and only the neurons that fire set their bits.
+ */
+static inline bool writes_whole_words(const Program *p, const Group *population) {
+    return p->layout.team == 1 && plan_of(p, population)->firing == FIRING_FLAGS;
 }
 
 static inline int64_t spike_words(const Group *population) {

@@ -24,24 +24,8 @@ static bool is_exchange(const Node *node) {
     return node->op == OP_PRE && is_dynamic(node);
 }
 
-/* f(pre.v) is pre.f(v): worked out once for the neuron, not for each of its synapses. */
-static Node *move_to_ends(Rewrite *pass, Node *node) {
-    node = rewrite_operands(pass, node);
-    const Node *end = NULL;
-    Node *inner[MAX_OPERANDS] = {NULL};
-    for (int k = 0; k < node->arity && node->op >= OP_CONVERT; k++)
-        if (is_dynamic(node->operands[k]) && node->operands[k]->group)
-            end = node->operands[k];
-    if (!end || (end->op != OP_PRE && end->op != OP_POST))
-        return node;
-    for (int k = 0; k < node->arity; k++) {
-        Node *operand = node->operands[k];
-        if (operand->group && operand->op != end->op)
-            return node;
-        inner[k] = operand->group ? operand->operands[0] : operand;
-    }
-    Node *moved[MAX_OPERANDS] = {remake(pass->g, node, inner)};
-    return remake(pass->g, end, moved);
+static Node *lighten(Rewrite *pass, Node *node) {
+    return lightened(pass->context, node);
 }
 
 static void rewrite_block(Rewrite *pass, Block *block) {
@@ -134,10 +118,10 @@ static void append_phase(Program *p, Block *stage, const Phase *phase) {
 
 void schedule(Program *p, Block *stage, Blocks blocks, bool await) {
     Map empty = {.arena = p->arena}, seen = empty;
-    Rewrite ends = rewrite_pass(p->g, move_to_ends, NULL);
+    Rewrite lighter = rewrite_pass(p->g, lighten, p);
     Nodes nodes = {0};
     FOR_EACH (block, blocks) {
-        rewrite_block(&ends, block);
+        rewrite_block(&lighter, block);
         collect_block(&seen, &nodes, block);
     }
     int last = 0;

@@ -7,6 +7,7 @@ typedef struct Tick {
     Program *p;
     Blocks advancing; /* by the population's id */
     Rewrite keep_sums;
+    Variable *late_probe;
 } Tick;
 
 static const char *hidden_name(const Program *p, const Group *group, const char *what) {
@@ -46,6 +47,10 @@ static void declare_population(Program *p, const Group *population) {
         seed_ranlux(p, population);
     if (population->threshold)
         plan->fired = add_local(p, hidden_name(p, population, "fired"), TYPE_BOOL, population);
+    if (plan->fired && p->layout.team > 1 && plan->slots <= WARP)
+        plan->firing = FIRING_BITS;
+    else if (plan->fired && p->target.vector_bytes && plan->slots > 1)
+        plan->firing = FIRING_LIST;
     if (!population->refractory)
         return;
     plan->ready = add_local(p, hidden_name(p, population, "ready"), TYPE_INT, population);
@@ -110,20 +115,34 @@ static bool overwrites(Statements statements, const Symbol *state) {
     return false;
 }
 
+/* A launch's first tick probes what no tick of it has ended with, so that is forgotten. */
+static Variable *late_probe(Tick *tick) {
+    Program *p = tick->p;
+    Graph *g = p->g;
+    if (tick->late_probe)
+        return tick->late_probe;
+    Variable *probe = tick->late_probe = add_local(p, "late_probe", g->real, NULL);
+    assign(p, p->counters_start, probe, number(g, 0));
+    assign(p, p->tick_end, probe,
+           choose(g, less(g, integer(g, 0), named(g, NAMED_K)), current(p, probe), number(g, 0)));
+    add_assign(p, add_block(p, p->closing, BLOCK_TEAM, NULL, NULL),
+               (Assign){p->probe, current(p, probe), .mode = MODE_PROBE});
+    return probe;
+}
+
 /* Probes what the last tick ended with, where a statement could wipe a NaN out. */
-static void probe_overwritten(Program *p, Block *block) {
+static void probe_overwritten(Tick *tick, Block *block) {
     const Group *population = block->group;
-    Node *has_last = less(p->g, integer(p->g, 0), named(p->g, NAMED_K));
     FOR_EACH (state, population->states)
         if (overwrites(population->on_tick, state) || overwrites(population->reset, state))
-            add_assign(p, block, (Assign){p->probe, state->node, MODE_PROBE, .when = has_last});
+            add_assign(tick->p, block, (Assign){late_probe(tick), state->node, .mode = MODE_PROBE});
 }
 
 static void advance(Tick *tick) {
     Program *p = tick->p;
     Rewrite advanced = advanced_states(p);
     FOR_EACH (block, tick->advancing) {
-        probe_overwritten(p, block);
+        probe_overwritten(tick, block);
         Sequence sequence = start_sequence(p, block, NULL, &advanced);
         sequence.holds = true;
         run_statements(p, &sequence, block->group->on_tick);
@@ -169,6 +188,7 @@ static void start_program(Program *p) {
     p->counters_start = add_block(p, p->opening, BLOCK_TEAM, NULL, NULL);
     p->tick_end = new_block(p, BLOCK_TEAM, NULL, NULL);
     p->probe = add_local(p, "probe", p->g->real, NULL);
+    p->flags = add_local(p, "flags", TYPE_INT, NULL);
     FOR_EACH (population, p->net->populations)
         declare_population(p, population);
     plan_spike_rings(p);

@@ -60,6 +60,7 @@ typedef enum Op {
     OP_FMA,
     OP_RECIPROCAL, /* approximate in float32 */
     OP_EXP2,
+    OP_SATURATE,  /* clipped to 0 to 1; on a GPU only */
     OP_BERNOULLI, /* x / (exp(x) - 1) */
     OP_POISSON,   /* (mean, random bits) */
     /* The language's functions that are single nodes. */

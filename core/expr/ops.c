@@ -56,6 +56,7 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_FMA] = {"fma", NULL, 3, NULL, NULL},
     [OP_RECIPROCAL] = {"reciprocal", NULL, 1, .fold1 = fold_reciprocal},
     [OP_EXP2] = {"exp2", NULL, 1, .fold1 = exp2},
+    [OP_SATURATE] = {"saturate", NULL, 1, NULL, NULL},
     [OP_BERNOULLI] = {"bernoulli", NULL, 1, .fold1 = fold_bernoulli},
     [OP_POISSON] = {"poisson", NULL, 2, NULL, NULL},
     [OP_EXP] = {"exp", NULL, 1, .fold1 = exp},

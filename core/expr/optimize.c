@@ -49,33 +49,58 @@ static Scaled sum_of(Optimizer *o, Scaled a, Scaled b) {
     return sum;
 }
 
-/* 1 / (a + b / y) = y / (a y + b): one reciprocal for two. The cap keeps infinity out of it. */
-static Node *inverted_hyperbola(Optimizer *o, const Hyperbola *h) {
+/* 1 / (a + b / y) = -b / a^2 (1 / (y + b / a) - a / b), unless either sum could cancel. */
+static bool invert_by_shift(Optimizer *o, const Hyperbola *h, Scaled *inverse) {
+    enum { MOST_CANCELLATION = 16 };
     Graph *g = o->g;
+    double a = h->offset.factor, b = h->weight.factor, shift = b / a;
+    double least = range_of(&o->ranges, h->base).low;
+    if (h->offset.scale || h->weight.scale || !is_moderate(shift) || !is_moderate(shift / a) ||
+        (shift < 0 ? least + shift <= 0 : least * MOST_CANCELLATION < shift))
+        return false;
+    Node *rest = h->base, *const *x = rest->operands;
+    double added = shift;
+    if (rest->op == OP_ADD && (x[0]->op == OP_CONSTANT || x[1]->op == OP_CONSTANT)) {
+        added += x[x[1]->op == OP_CONSTANT]->number;
+        rest = x[x[1]->op != OP_CONSTANT];
+    } else if (shift < 0 && least < -2 * shift) {
+        return false;
+    }
+    *inverse = (Scaled){-shift / a, NULL,
+                        plus(g, apply1(g, OP_RECIPROCAL, plus(g, rest, added)), -1 / shift)};
+    return true;
+}
+
+/* One reciprocal for two. Otherwise y / (a y + b), with a cap that keeps infinity out of it. */
+static Scaled inverted_hyperbola(Optimizer *o, const Hyperbola *h) {
+    Graph *g = o->g;
+    Scaled inverse;
+    if (invert_by_shift(o, h, &inverse))
+        return inverse;
     Node *y = minimum(g, h->base, number(g, is_single(o) ? 0x1p60 : 0x1p500));
     Node *below = unscaled(g, scaled_sum(g, scaled_product(g, h->offset, scaled(y)), h->weight));
-    return multiply(g, y, apply1(g, OP_RECIPROCAL, below));
+    return scaled(multiply(g, y, apply1(g, OP_RECIPROCAL, below)));
 }
 
 static bool inverts_cheaply(const Optimizer *o, const Node *core) {
     return core->op == OP_RECIPROCAL || map_get(&o->hyperbolas, core);
 }
 
-static Node *inverted_core(Optimizer *o, Node *core) {
+static Scaled inverted_core(Optimizer *o, Node *core) {
     Node *const *x = core->operands;
     const Hyperbola *hyperbola = map_get(&o->hyperbolas, core);
     if (hyperbola)
         return inverted_hyperbola(o, hyperbola);
     if (core->op == OP_RECIPROCAL)
-        return x[0];
+        return scaled(x[0]);
     if (core->op == OP_MULTIPLY && (inverts_cheaply(o, x[0]) || inverts_cheaply(o, x[1])))
-        return multiply(o->g, inverted_core(o, x[0]), inverted_core(o, x[1]));
-    return apply1(o->g, OP_RECIPROCAL, core);
+        return scaled_product(o->g, inverted_core(o, x[0]), inverted_core(o, x[1]));
+    return scaled(apply1(o->g, OP_RECIPROCAL, core));
 }
 
 static Scaled inverse_of(Optimizer *o, Scaled a) {
-    return (Scaled){1 / a.factor, a.scale ? divide(o->g, number(o->g, 1), a.scale) : NULL,
-                    a.core ? inverted_core(o, a.core) : NULL};
+    Scaled fixed = {1 / a.factor, a.scale ? divide(o->g, number(o->g, 1), a.scale) : NULL, NULL};
+    return a.core ? scaled_product(o->g, fixed, inverted_core(o, a.core)) : fixed;
 }
 
 /* slope * rest + offset */
@@ -154,7 +179,8 @@ static Node *sized_exprel(Optimizer *o, Node *z, double size) {
     Series series = exprel_series(fitted.low <= fitted.high ? fitted : USUAL_EXPONENTS,
                                   is_single(o) ? 1e-6 : 4e-16);
     Scaled form = form_of(o, z);
-    bool folds = !form.scale && fabs(form.factor) >= 0x1p-12 && fabs(form.factor) <= 0x1p12;
+    bool folds =
+        !form.scale && fabs(log2(fabs(form.factor))) * series.degree <= (is_single(o) ? 60 : 600);
     Node *x = folds ? form.core : unscaled(g, form);
     double stretch = folds ? form.factor : 1;
     Node *far = times(g, apply1(g, OP_EXPREL, times(g, x, stretch)), size);
@@ -180,7 +206,7 @@ static Scaled bernoulli_of(Optimizer *o, Node *u) {
 
 static Scaled product_form(Optimizer *o, Node *a, Node *b) {
     Scaled left = form_of(o, a);
-    if (b->op != OP_EXPREL || !(b->traits & ON_STATE))
+    if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real)
         return scaled_product(o->g, left, form_of(o, b));
     Node *gain = sized_exprel(o, b->operands[0], left.factor);
     return scaled_product(o->g, (Scaled){1, left.scale, left.core}, scaled(gain));

@@ -4,8 +4,7 @@
 
 #include <math.h>
 
-/* A factor that waits to be applied must not push its core out of float32's range. */
-static bool is_moderate(double factor) {
+bool is_moderate(double factor) {
     return fabs(factor) >= 0x1p-24 && fabs(factor) <= 0x1p24;
 }
 

@@ -12,6 +12,9 @@ typedef struct Scaled {
     Node *core;  /* changes while running */
 } Scaled;
 
+/* A factor that waits to be applied must not push its core out of float32's range. */
+bool is_moderate(double factor);
+
 Scaled scaled(Node *node);
 Node *unscaled(Graph *g, Scaled a);
 

@@ -35,11 +35,6 @@ FUNCTION f32 f32_modulo(f32 a, f32 b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
-    const u64 product = (u64)a * b;
-    *low = (u32)product;
-    return (u32)(product >> 32);
-}
-
+#define spike_bit(fired, shift) ((int)((unsigned)(fired) << (shift)))
 #define set_bit(array, index, one)                                                                 \
     or_into(array, (index) >> 5, (int)((unsigned)(one) << ((index)&31)))

@@ -16,7 +16,7 @@ typedef enum Named {
     NAMED_K,    /* ticks since the launch began */
     NAMED_RECORDING,
     NAMED_FRESH, /* the host may have changed arrays since the last launch */
-    NAMED_DELAY, /* while delivering: the ticks that the spikes at hand are old */
+    NAMED_DELAY, /* in a block that goes through ages: the ticks that the past at hand is old */
 } Named;
 
 Node *named(Graph *g, Named name);

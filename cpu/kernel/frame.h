@@ -12,6 +12,8 @@
 #define ENDLESS __builtin_inf()
 #define NOT_A_NUMBER __builtin_nan("")
 #define PICK4(four, tick) (four)[(tick)&3]
+#define to_float(x) ((float)(x))
+#define to_double(x) ((double)(x))
 #define TEAM_SUM(part) (part)
 #define team_barrier()
 #define global(array) (array)

@@ -19,6 +19,11 @@ typedef union Word {
 #define f32_bits(x) ((Word){.real = (x)}.bits)
 #define f32_from_bits(x) ((Word){.bits = (x)}.real)
 
+FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
+    *low = a * b;
+    return (u32)((u64)a * b >> 32);
+}
+
 #define VALUE_FRAME const Launch launch = *(const Launch *)arguments
 
 /* Each block takes an equal stretch. */

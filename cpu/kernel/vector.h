@@ -64,6 +64,12 @@ FUNCTION unsigned mask_bits(mask m) {
         FOR_BITS(n, mask_bits(m)) x = type##_select(lane_mask(n), type##_all(array[at[n]]), x);    \
         return x;                                                                                  \
     }                                                                                              \
+    /* Each lane's own item of an array of vectors. */                                             \
+    FUNCTION type type##_pick(const type *vectors, i32 index) {                                    \
+        type x;                                                                                    \
+        FOR_LANES(n) x[n] = vectors[index[n]][n];                                                  \
+        return x;                                                                                  \
+    }                                                                                              \
     SUBROUTINE void type##_store(item *array, i64 at, type x, mask m) {                            \
         FOR_BITS(n, mask_bits(m)) array[at[n]] = x[n];                                             \
     }
@@ -98,12 +104,20 @@ FUNCTION void i32_set_bit(int *array, i64 at, i32 one, mask m) {
     i32_or_into(array, at >> 5, (i32)((u32)one << CONVERT(u32, at & 31)), m);
 }
 
-/* Each lane's own item of an array of vectors. */
-FUNCTION i32 i32_pick(const i32 *vectors, i32 index) {
-    i32 x;
-    FOR_LANES(n) x[n] = vectors[index[n]][n];
-    return x;
+FUNCTION mask mask_of(unsigned bits) {
+    return (((mask){0} + 1) << lane_numbers() & (int)bits) != 0;
 }
+
+/* Without a branch: the list's next place is always written, and kept only after a spike. */
+#define NOTE_FIRED(fired, slot, who)                                                               \
+    (fired.list[fired##_count] = slot, fired##_count += (fired.bits[slot] = mask_bits(who)) != 0)
+
+/* Goes through the distinct rows of the active lanes, so that those which share one act as one. */
+#define FOR_ROWS(row, same, rows, active)                                                          \
+    for (long long left = mask_bits(active), row = 0, same = 0;                                    \
+         left && (row = (rows)[lowest_bit(left)],                                                  \
+                 same = left & mask_bits(MASK((rows) == (__typeof__((rows)[0]))row)));             \
+         left &= ~same)
 
 FUNCTION mask i32_bit(i32 word, i32 index) {
     return MASK(((u32)word >> (u32)(index & 31) & 1) != 0);
@@ -116,7 +130,7 @@ FUNCTION unsigned any_bits(i32 word) {
     return bits;
 }
 
-FUNCTION i32 spike_bits(mask fired, bool exists, int shift) {
+FUNCTION i32 spike_bit(mask fired, int shift) {
     return CONVERT(i32, fired) & (int)(1U << shift);
 }
 

@@ -1,5 +1,6 @@
 /* Lane primitives for CUDA. A team of TEAM threads runs one simulation: a part of a warp, a warp,
- * or a block. Every thread of a warp reaches each barrier, also past the last simulation. */
+ * or a block. Where the teams of a warp work together (WARP_IS_SHARED), those past the last
+ * simulation repeat its work and write nothing. */
 #define FUNCTION static __device__ __forceinline__
 #define SUBROUTINE static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
@@ -13,10 +14,6 @@
 #define add_to(array, index, amount) atomicAdd((array) + (index), amount)
 #define or_into(array, index, bits) atomicOr((array) + (index), bits)
 
-/* A register cannot be indexed. */
-#define PICK4(four, tick)                                                                          \
-    ((tick)&2 ? ((tick)&1 ? (four)[3] : (four)[2]) : (tick)&1 ? (four)[1] : (four)[0])
-
 #include "core/kernel/scalar.h"
 
 #ifdef __CUDACC__
@@ -28,7 +25,20 @@ __device__ void *nb_arrays[ARRAY_COUNT];
 #endif
 extern __shared__ __align__(16) char block_memory[];
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS) nb_kernel(const Launch launch)
+#define KERNEL                                                                                     \
+    extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)                         \
+        nb_kernel(const Launch launch)
+
+/* Hides where a value comes from, or the assembler would work it out again in each tick. */
+FUNCTION unsigned settled(unsigned value) {
+    return TEAM == 1 ? value : __shfl_xor_sync(0xFFFFFFFFU, value, 0);
+}
+
+FUNCTION char *shared_memory_at(int offset) {
+    const unsigned address =
+        settled((unsigned)__cvta_generic_to_shared(block_memory + offset) / 16);
+    return (char *)((float4 *)__cvta_shared_to_generic(0) + address);
+}
 
 #define APPROXIMATE(name, instruction)                                                             \
     FUNCTION float name(float x) {                                                                 \
@@ -36,7 +46,41 @@ extern __shared__ __align__(16) char block_memory[];
         asm(#instruction ".approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));                            \
         return y;                                                                                  \
     }
+
+/* A cast would flush denormals with three more instructions; whatever reads the result does so. */
+FUNCTION float to_float(double x) {
+    float y;
+    asm("cvt.rn.f32.f64 %0, %1;" : "=f"(y) : "d"(x));
+    return y;
+}
+
+FUNCTION double to_double(float x) {
+    double y;
+    asm("cvt.f64.f32 %0, %1;" : "=d"(y) : "f"(x));
+    return y;
+}
+
+/* The compiler would turn a choice that the whole warp shares into branches, and copy the tick. */
+#define CHOICE(type, letter, suffix)                                                               \
+    FUNCTION type chosen(int bit, type a, type b) {                                                \
+        asm("{.reg .pred p; setp.ne.s32 p, %1, 0; selp." suffix " %0, %2, %0, p;}"                 \
+            : "+" letter(b)                                                                        \
+            : "r"(bit), letter(a));                                                                \
+        return b;                                                                                  \
+    }
+CHOICE(int, "r", "s32")
+CHOICE(float, "f", "f32")
+CHOICE(double, "d", "f64")
 #endif
+
+/* A register cannot be indexed. */
+#define PICK4(four, tick)                                                                          \
+    chosen((tick)&2, chosen((tick)&1, (four)[3], (four)[2]), chosen((tick)&1, (four)[1], (four)[0]))
+
+FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
+    *low = a * b;
+    return __umulhi(a, b);
+}
 
 APPROXIMATE(f32_exp2, ex2)
 APPROXIMATE(f32_log2, lg2)
@@ -45,6 +89,7 @@ APPROXIMATE(f32_quick_sqrt, sqrt)
 APPROXIMATE(f32_quick_sin, sin) /* between -pi and pi */
 APPROXIMATE(f32_quick_cos, cos)
 
+#define f32_saturate __saturatef
 #define f32_bits __float_as_uint
 #define f32_from_bits __uint_as_float
 
@@ -76,32 +121,32 @@ FUNCTION void *global(void *array) {
     NO_UNROLL for (long long at = (long long)blockIdx.x * THREADS + threadIdx.x; at < (count);     \
                    at += (long long)gridDim.x * THREADS)
 
+/* `zero` hides a value from the assembler, which would otherwise work it out again in each tick. */
+#define IN_REGISTER(constant) f32_from_bits(f32_bits(constant) ^ zero)
+
 #define STEP_FRAME                                                                                 \
-    const int lane = threadIdx.x % TEAM, team = TEAM == THREADS ? 0 : threadIdx.x / TEAM;          \
+    const unsigned zero = (launch.ticks + threadIdx.x) >> 31;                                      \
+    const int lane = settled(threadIdx.x % TEAM), team = TEAM == THREADS ? 0 : threadIdx.x / TEAM; \
     const long long wanted = (long long)blockIdx.x * (THREADS / TEAM) + team;                      \
-    const bool live = TEAM == THREADS || wanted < launch.held;                                     \
+    if (!WARP_IS_SHARED && wanted >= launch.held)                                                  \
+        return;                                                                                    \
+    const bool live = !WARP_IS_SHARED || wanted < launch.held;                                     \
     const long long own = live ? wanted : launch.held - 1;                                         \
-    char *const team_memory = block_memory + team * TEAM_BYTES
+    char *const team_memory = shared_memory_at(team * TEAM_BYTES)
 
 #define WHOLE_WARP 0xFFFFFFFFU
 #define warp_bits(condition) __ballot_sync(WHOLE_WARP, condition)
-#define warp_word(word, holder) __shfl_sync(WHOLE_WARP, word, holder)
+#define warp_value(value, holder) __shfl_sync(WHOLE_WARP, value, holder) /* modulo 32 */
+
+FUNCTION unsigned first_bits(int count) {
+    return count < 32 ? (1U << count) - 1 : WHOLE_WARP;
+}
 
 FUNCTION void team_barrier(void) {
     if (TEAM > 32)
         __syncthreads();
     else if (TEAM > 1)
         __syncwarp(WHOLE_WARP);
-}
-
-/* A bit for each of the team's lanes in this warp, moved up by `shift`. */
-FUNCTION int spike_bits(bool fired, bool exists, int shift) {
-    if (TEAM == 1)
-        return (int)((unsigned)fired << shift);
-    const unsigned bits = warp_bits(exists && fired);
-    if (TEAM >= 32)
-        return (int)bits;
-    return (int)((bits >> (threadIdx.x % 32 / TEAM * TEAM) & ((1U << TEAM % 32) - 1)) << shift);
 }
 
 /* Every lane gets the same sum, taken in a fixed order. */

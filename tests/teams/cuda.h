@@ -16,6 +16,11 @@
 #define __ldg(address) (*(address))
 #define __ffs __builtin_ffs
 #define __popc __builtin_popcount
+#define __umulhi(a, b) ((unsigned)((unsigned long long)(a) * (b) >> 32))
+#define to_float(x) ((float)(x))
+#define to_double(x) ((double)(x))
+#define chosen(bit, a, b) ((bit) ? (a) : (b))
+#define __saturatef(x) fminf(fmaxf(x, 0), 1)
 #define atomicOr(address, bits) __atomic_fetch_or(address, bits, __ATOMIC_RELAXED)
 #define atomicAdd(address, amount) ((*(address) += (amount)) - (amount)) /* within one block */
 
@@ -66,7 +71,8 @@ typedef struct EmulatedBlock {
 static _Thread_local struct { unsigned x; } threadIdx, blockIdx, gridDim;
 static _Thread_local void *const *nb_arrays;
 static _Thread_local EmulatedBlock *emulated;
-#define block_memory (emulated->memory)
+#define settled(value) (value)
+#define shared_memory_at(offset) (emulated->memory + (offset))
 
 /* Unlike swapcontext, these make no system call. */
 static __attribute__((noinline)) void jump_to(void **place) {
@@ -180,5 +186,5 @@ static void run_block(void (*body)(void), const void *arguments, bool needs_fibr
         nb_arrays = arrays;                                                                        \
         blockIdx.x = (unsigned)block;                                                              \
         gridDim.x = (unsigned)blocks;                                                              \
-        run_block(call_kernel, arguments, FIBRE_BYTES &&TEAM > 1);                                 \
+        run_block(call_kernel, arguments, FIBRE_BYTES && (TEAM > 1 || WARP_IS_SHARED));            \
     }
