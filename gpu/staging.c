@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* One core copies at a fifth of the bus's speed. */
-enum { MOST_COPIERS = 8, COPIER_STACK = 1 << 20, PIECE_BYTES = 64 << 10, SHARED_COPY = 1 << 20 };
+/* One core copies at a fifth of the bus's speed. In a training cycle the copiers stay awake, so
+ * sharing pays from small sizes on. */
+enum { MOST_COPIERS = 8, COPIER_STACK = 1 << 20, PIECE_BYTES = 32 << 10, SHARED_COPY = 128 << 10 };
 enum { ALIGNMENT = 256 };
 
 void channel_prepare(Gpu *gpu, Channel *channel) {

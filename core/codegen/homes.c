@@ -3,7 +3,8 @@
 
 enum {
     ALIGNMENT = 16,
-    REGISTERS_OF_A_THREAD = 255,
+    FEWEST_REGISTERS = 64,
+    MOST_REGISTERS = 256,
     TOTAL_BYTES = WARP * sizeof(double), /* for a sum over a block's warps */
     SHARED_BYTES_A_LANE = 512,           /* more would leave few blocks resident */
     TILE_BYTES = 1 << 17,                /* for each simulation in a CPU's vector */
@@ -43,16 +44,17 @@ static bool belongs_in_lanes(const Program *p, const Variable *variable) {
 
 /* Left alone, the assembler spends registers on addresses, and fewer blocks are resident. */
 static void limit_registers(Program *p) {
-    static const int steps[] = {64, 128, 168};
     Layout *layout = &p->layout;
-    int64_t wanted = layout->registers + layout->registers / 10 + 8;
+    int64_t wanted = layout->registers + layout->registers / 10 + 4;
     FOR_EACH (array, p->net->arrays)
         if (array->kind == KIND_CARRIED && array->home == HOME_LANE)
             wanted += 2 * (array->group ? lane_items(p, array->group) : 1);
-    layout->registers = REGISTERS_OF_A_THREAD;
-    for (int k = COUNT_OF(steps) - 1; k >= (p->g->real == TYPE_DOUBLE) && wanted <= steps[k]; k--)
-        layout->registers = steps[k];
-    layout->registers = (int)min64(layout->registers, REGISTERS_IN_A_PROCESSOR / layout->threads);
+    int limit = p->g->real == TYPE_DOUBLE ? 2 * FEWEST_REGISTERS : FEWEST_REGISTERS;
+    while (limit < wanted && limit < MOST_REGISTERS)
+        limit *= 2;
+    layout->registers = (int)min64(limit, REGISTERS_IN_A_PROCESSOR / layout->threads);
+    layout->spare_registers = p->target.vector_bytes ? 0 : (int)(layout->registers - wanted);
+    layout->is_lonely = limit == MOST_REGISTERS && !p->target.vector_bytes;
 }
 
 int64_t lane_items(const Program *p, const Group *group) {

@@ -9,7 +9,7 @@
 
 enum {
     /* Threads that keep a large GPU busy. A smaller batch gains from larger teams. */
-    THREADS_TO_FILL = 96 << 10,
+    THREADS_TO_FILL = 64 << 10,
     MOST_REGISTERS = 216,
     FREE_REGISTERS = 64, /* beyond these, fewer warps are resident */
     MOST_UNROLLED_OPERATIONS = 4000,

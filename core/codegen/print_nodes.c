@@ -189,7 +189,8 @@ static Nodes batch_of(Region *region, Node *node) {
     Nodes batch = {0};
     PUSH(arena, batch, node);
     FOR_EACH (other, region->batchable)
-        if (other != node && other->op == node->op && other->rank == node->rank &&
+        if (other != node && other->op == node->op &&
+            (node->op == OP_RARE ? other->rarity == node->rarity : other->rank == node->rank) &&
             other->subject == node->subject && !known_name(region, other))
             PUSH(arena, batch, other);
     return batch;
@@ -246,6 +247,7 @@ static const char *work_out(Region *region, Node *node) {
     switch (node->op) {
     case OP_PRE:
     case OP_POST: return print_node(end_of(region, node->op), node->operands[0]).text;
+    case OP_FROZEN:
     case OP_CHECKED: return argument(region, node, 0);
     case OP_TIME: {
         Graph *g = printer->p->g;
@@ -253,6 +255,10 @@ static const char *work_out(Region *region, Node *node) {
     }
     case OP_SUM: print_sums(region, batch_of(region, node)); return known_name(region, node);
     case OP_RARE:
+        if (printer->p->layout.is_lonely)
+            return print_node(region, choose(printer->p->g, node->operands[0], node->operands[1],
+                                             node->operands[2]))
+                .text;
         print_rare_values(region, batch_of(region, node));
         return known_name(region, node);
     case OP_READ:

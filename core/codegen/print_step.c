@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-enum { REGISTERS_FOR_CONSTANTS = 12, CROWDED = 128 };
-
 typedef struct StepKernel {
     Printer printer;
     int64_t lane_bytes; /* of the arrays that it declares */
@@ -122,7 +120,7 @@ static void print_loop(Printer *printer, Region *body) {
     start_looking_ahead(printer, loop->depth);
     FOR_EACH (population, p->net->populations)
         declare_fired(tick, population);
-    printer->spare_registers = p->target.vector_bytes || p->layout.registers > CROWDED ? 0 : REGISTERS_FOR_CONSTANTS;
+    printer->spare_registers = p->layout.spare_registers;
     printer->hoists = true;
     print_stages(tick, p->tick);
     printer->hoists = false;

@@ -89,10 +89,11 @@ typedef struct Plan {
 } Plan;
 
 typedef struct Layout {
-    int team;      /* lanes that run one simulation */
-    int threads;   /* in a block */
-    int registers; /* that a GPU's thread may use */
-    int width;     /* simulations in a vector */
+    int team;                       /* lanes that run one simulation */
+    int threads;                    /* in a block */
+    int registers, spare_registers; /* that a GPU's thread may use; and that may hold constants */
+    bool is_lonely; /* so few warps are resident that a branch costs more than what it skips */
+    int width;      /* simulations in a vector */
     int64_t team_bytes;
     double work; /* about the operations in one tick of one simulation */
 } Layout;

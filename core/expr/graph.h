@@ -82,6 +82,7 @@ typedef enum Op {
     OP_SIGN,
     OP_FLOOR,
     OP_CEIL,
+    OP_FROZEN, /* its operand, but constant to a derivative */
     OP_ATAN2,
     OP_MIN,
     OP_MAX,
@@ -111,7 +112,8 @@ typedef struct Node {
     /* Derived when the node is interned. */
     unsigned traits;
     int arity, id;
-    int rank; /* how deeply sums and rare values nest in it; equal ranks are independent */
+    int rank;   /* how deeply sums and rare values nest in it; equal ranks are independent */
+    int rarity; /* the same for rare values alone */
     struct Node *next_in_bucket;
 } Node;
 

@@ -13,6 +13,7 @@
     }
 
 FOLD1(not, x == 0)
+FOLD1(frozen, x)
 FOLD1(negate, -x)
 FOLD1(reciprocal, 1 / x)
 FOLD1(exprel, x == 0 ? 1 : expm1(x) / x)
@@ -77,6 +78,7 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_SIGN] = {"sign", NULL, 1, .fold1 = fold_sign},
     [OP_FLOOR] = {"floor", NULL, 1, .fold1 = floor},
     [OP_CEIL] = {"ceil", NULL, 1, .fold1 = ceil},
+    [OP_FROZEN] = {"frozen", NULL, 1, .fold1 = fold_frozen},
     [OP_ATAN2] = {"atan2", NULL, 2, .fold2 = atan2},
     [OP_MIN] = {"min", NULL, 2, .fold2 = fold_min},
     [OP_MAX] = {"max", NULL, 2, .fold2 = fold_max},

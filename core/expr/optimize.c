@@ -204,10 +204,39 @@ static Scaled bernoulli_of(Optimizer *o, Node *u) {
     return (Scaled){M_LN2, NULL, choose(g, is_near, horner(g, &near_zero, w, M_LN2, M_LOG2E), far)};
 }
 
+/* The product's other factor, if `factor` is one of its two. */
+static Node *cofactor(const Node *product, const Node *factor) {
+    if (!product || product->op != OP_MULTIPLY)
+        return NULL;
+    Node *const *x = product->operands;
+    return x[0] == factor ? x[1] : x[1] == factor ? x[0] : NULL;
+}
+
+/* A gate's change is gap * rate * exprel(stretch * rate), which is gap * expm1(...) / stretch. So
+ * where the gate may be fast, one exponential serves without a reciprocal or a branch. */
+static Node *relaxed_share(Graph *g, Node *rate, double stretch) {
+    static const Range SLOW = {-0.0625, 0.0625};
+    Series series = exprel_series(SLOW, 3e-6);
+    Node *slow = multiply(g, horner(g, &series, rate, stretch, stretch), rate);
+    Node *fast = plus(g, apply1(g, OP_EXP2, times(g, rate, stretch * M_LOG2E)), -1);
+    Node *is_slow = less(g, apply1(g, OP_ABS, rate), number(g, SLOW.high / fabs(stretch)));
+    return choose(g, is_slow, slow, fast);
+}
+
+static bool is_always_usual(Range range) {
+    return range.low >= USUAL_EXPONENTS.low && range.high <= USUAL_EXPONENTS.high;
+}
+
 static Scaled product_form(Optimizer *o, Node *a, Node *b) {
     Scaled left = form_of(o, a);
     if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real)
         return scaled_product(o->g, left, form_of(o, b));
+    Scaled z = form_of(o, b->operands[0]);
+    Node *gap = cofactor(left.core, z.core);
+    if (gap && is_single(o) && !z.scale && is_moderate(z.factor) &&
+        !is_always_usual(range_of(&o->ranges, b->operands[0])))
+        return scaled_product(o->g, (Scaled){left.factor / z.factor, left.scale, gap},
+                              scaled(relaxed_share(o->g, z.core, z.factor)));
     Node *gain = sized_exprel(o, b->operands[0], left.factor);
     return scaled_product(o->g, (Scaled){1, left.scale, left.core}, scaled(gain));
 }
@@ -234,6 +263,7 @@ static Scaled compute_form(Optimizer *o, Node *node) {
     if (!(node->traits & ON_STATE) || node->type != g->real)
         return scaled(node);
     switch (node->op) {
+    case OP_FROZEN: return form_of(o, x[0]);
     case OP_NEGATE: return scaled_by(g, form_of(o, x[0]), -1);
     case OP_ADD: return sum_of(o, form_of(o, x[0]), form_of(o, x[1]));
     case OP_SUBTRACT: return sum_of(o, form_of(o, x[0]), scaled_by(g, form_of(o, x[1]), -1));

@@ -45,6 +45,7 @@ static Range bounds(Map *known, const Node *node) {
     switch (node->op) {
     case OP_PRE:
     case OP_POST:
+    case OP_FROZEN:
     case OP_CONVERT: return x[0];
     case OP_SELECT: return (Range){fmin(x[1].low, x[2].low), fmax(x[1].high, x[2].high)};
     case OP_NEGATE: return negated(x[0]);

@@ -31,7 +31,7 @@ extern __shared__ __align__(16) char block_memory[];
 
 /* Hides where a value comes from, or the assembler would work it out again in each tick. */
 FUNCTION unsigned settled(unsigned value) {
-    return TEAM == 1 ? value : __shfl_xor_sync(0xFFFFFFFFU, value, 0);
+    return __shfl_xor_sync(__activemask(), value, 0);
 }
 
 FUNCTION char *shared_memory_at(int offset) {
@@ -121,12 +121,11 @@ FUNCTION void *global(void *array) {
     NO_UNROLL for (long long at = (long long)blockIdx.x * THREADS + threadIdx.x; at < (count);     \
                    at += (long long)gridDim.x * THREADS)
 
-/* `zero` hides a value from the assembler, which would otherwise work it out again in each tick. */
-#define IN_REGISTER(constant) f32_from_bits(f32_bits(constant) ^ zero)
+#define IN_REGISTER(constant) f32_from_bits(settled(f32_bits(constant)))
 
 #define STEP_FRAME                                                                                 \
-    const unsigned zero = (launch.ticks + threadIdx.x) >> 31;                                      \
-    const int lane = settled(threadIdx.x % TEAM), team = TEAM == THREADS ? 0 : threadIdx.x / TEAM; \
+    const int lane = TEAM == 1 ? 0 : settled(threadIdx.x % TEAM),                                  \
+              team = TEAM == THREADS ? 0 : threadIdx.x / TEAM;                                     \
     const long long wanted = (long long)blockIdx.x * (THREADS / TEAM) + team;                      \
     if (!WARP_IS_SHARED && wanted >= launch.held)                                                  \
         return;                                                                                    \
