@@ -121,7 +121,9 @@ FUNCTION void *global(void *array) {
     NO_UNROLL for (long long at = (long long)blockIdx.x * THREADS + threadIdx.x; at < (count);     \
                    at += (long long)gridDim.x * THREADS)
 
-#define IN_REGISTER(constant) f32_from_bits(settled(f32_bits(constant)))
+/* The term is 0, which the assembler cannot know. */
+#define IN_REGISTER(constant)                                                                      \
+    f32_from_bits(settled(f32_bits(constant) + ((launch.ticks + threadIdx.x) >> 31)))
 
 #define STEP_FRAME                                                                                 \
     const int lane = TEAM == 1 ? 0 : settled(threadIdx.x % TEAM),                                  \
