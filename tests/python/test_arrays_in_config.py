@@ -52,7 +52,7 @@ def temporary(tmp_path, monkeypatch):
 
 
 def test_large_arrays_bypass_the_json_text_and_arrive_whole(temporary):
-    assert len(Config.read(EVERYWHERE, {}).text) < 3000
+    assert len(Config.read(EVERYWHERE, {}).text) < 1500
     with nb.Batch(EVERYWHERE, **OPTIONS) as batch:
         arrived = {name: batch[name] for name in batch}
         batch.step(1)

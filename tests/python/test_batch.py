@@ -29,10 +29,10 @@ def batch():
 def ctrl_c():
     timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as caught:
         timer.start()
         try:
-            yield
+            yield caught
         finally:
             timer.cancel()
             signal.signal(signal.SIGINT, before)
@@ -196,8 +196,9 @@ WAITS = {
 def test_ctrl_c_ends_a_wait_and_the_batch_stays_usable(batch, wait):
     batch.step(100_000)["x"]  # so that it knows how fast it is
     frame = batch.step(FOR_YEARS)
-    with ctrl_c():
+    with ctrl_c() as caught:
         WAITS[wait](batch, frame)
+    assert caught.tb  # it lives on, as in a notebook
     frame.release()
     batch.reset()
     batch.step(3)

@@ -24,7 +24,7 @@ LARGE = 256  # numbers; a larger array travels as a .npy file where the configur
 # Places, as JSON pointers.
 _GROUP = "/(populations|projections|models)/[^/]+"
 _VALUE = f"(/parameters/[^/]+|{_GROUP}/((parameters|state)/[^/]+|delay))(/value)?"
-_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+)"
+_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+|/only)"
 _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
 _PATH = f"({_LIST_OR_FILE}|{_INPUT}|{_AXIS})/file"
 

@@ -30,6 +30,14 @@ class FrameMemory:
             with Handle({"device": "cpu", "threads": 1}) as messenger:  # the frame's own batch may be busy or gone
                 messenger.call(function, *arguments)
 
+    def refusal_of(self, name: str) -> str:
+        """The plugin's words for a name that the frame lacks."""
+        try:
+            self.call("nb_read", name, Array())
+        except InvalidError as refusal:
+            return str(refusal)
+        return name
+
 
 class _View:
     """The base of a NumPy array, which therefore keeps the frame alive."""
@@ -74,24 +82,24 @@ class Frame(Mapping[str, np.ndarray]):
         """Lets go of the records now. Their memory is given back when the last view is gone."""
         self._memory = self._backlog = None
 
+    def _held(self) -> FrameMemory:
+        if (memory := self._memory) is None:
+            raise WrongStateError("the frame is released")
+        return memory
+
     def _arrived(self, name: str) -> FrameMemory:
-        memory, backlog = self._memory, self._backlog
+        """The memory is in no local variable while it waits, or Ctrl-C's traceback would keep it from release."""
         if not self._names:
             raise UnknownNameError(f"the frame has no record '{name}'; the step recorded nothing")
-        if memory is None:
-            raise WrongStateError("the frame is released")
         if name not in self._names:
-            try:
-                memory.call("nb_read", str(name), Array())
-            except InvalidError as refusal:
-                raise UnknownNameError(str(refusal)) from None
-        if backlog:
+            raise UnknownNameError(self._held().refusal_of(str(name)))
+        if backlog := self._backlog:
             try:
                 backlog.wait(self._end)
             except WrongStateError:  # there is no batch to poll any more
-                _wait_in_thread(memory, name)
+                _wait_in_thread(self._held(), name)
             self._backlog = None
-        return memory
+        return self._held()
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
