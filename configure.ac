@@ -22,6 +22,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([exp], [m])
 NB_CHECK
 NB_CUDA
+NB_THREAD_SANITIZER
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 WARNINGS="-Wall -Wextra"

@@ -42,15 +42,26 @@ Processor find_processor(Arena *arena) {
     return processor;
 }
 
+/* The C library prints and reads numbers in the rounding mode of the x87 unit. */
+static uint16_t swap_x87_control(uint16_t control) {
+    uint16_t before = 0;
+    __asm__ volatile("fnstcw %0" : "=m"(before));
+    if (before != control)
+        __asm__ volatile("fldcw %0" ::"m"(control));
+    return before;
+}
+
 FloatMode float_mode_enter(bool flush_denormals) {
+    enum { X87_DEFAULT = 0x037F };
     enum { TRAPS_MASKED = 0x1F80, FLUSH_RESULTS = 0x8000, FLUSH_OPERANDS = 0x40 };
-    FloatMode before = {.control = _mm_getcsr()};
+    FloatMode before = {.control = _mm_getcsr(), .status = swap_x87_control(X87_DEFAULT)};
     _mm_setcsr(TRAPS_MASKED | (flush_denormals ? FLUSH_RESULTS | FLUSH_OPERANDS : 0));
     return before;
 }
 
 void float_mode_restore(FloatMode mode) {
     _mm_setcsr((unsigned)mode.control);
+    swap_x87_control((uint16_t)mode.status);
 }
 
 #else

@@ -111,7 +111,7 @@ static void describe_plan(void *context) {
     if (is_too_large(engine))
         PUSH(&engine->arena, engine->net->warnings,
              excess_text(engine->program, &engine->footprint));
-    candidate->description = describe(candidate->batch, engine);
+    candidate->description = describe_batch(candidate->batch, engine);
 }
 
 const char *batch_plan(nb_batch *batch, const char *config) {

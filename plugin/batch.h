@@ -45,6 +45,6 @@ void batch_save(nb_batch *batch, void *buffer, int64_t capacity);
 void batch_load(nb_batch *batch, const void *buffer, int64_t size);
 
 /* description.c: of the batch with this configuration, which may be NULL or only planned. */
-const char *describe(nb_batch *batch, const Engine *engine);
+const char *describe_batch(nb_batch *batch, const Engine *engine);
 
 #endif

@@ -181,7 +181,7 @@ static void put_configuration(Text *json, nb_batch *batch, const Engine *engine)
     put_arrays(json, engine->program);
 }
 
-const char *describe(nb_batch *batch, const Engine *engine) {
+const char *describe_batch(nb_batch *batch, const Engine *engine) {
     Text json = {.arena = &batch->scratch};
     put_open(&json, NULL, '{');
     put_device(&json, batch);

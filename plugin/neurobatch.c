@@ -67,12 +67,13 @@ static nb_status perform(Call call) {
     arena_free(&old);
     if (is_done)
         return NB_OK;
+    if (!batch)
+        return failure.status;
     if (failure.status == NB_DEVICE && call.need == NEEDS_CONFIGURATION) {
         note_failure(batch->runtime, &failure);
         failure = batch->runtime->failure;
     }
-    if (batch)
-        batch->failure = failure;
+    batch->failure = failure;
     return failure.status;
 }
 
@@ -127,7 +128,7 @@ nb_status nb_plan(nb_batch *batch, const char *config, const char **description)
 
 static void do_describe(Call *call) {
     require(call, call->result, "description");
-    *(const char **)call->result = describe(call->batch, call->batch->engine);
+    *(const char **)call->result = describe_batch(call->batch, call->batch->engine);
 }
 
 nb_status nb_describe(nb_batch *batch, const char **description) {

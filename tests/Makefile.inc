@@ -8,16 +8,22 @@ UNIT_TESTS += tests/unit/test_data
 UNIT_TESTS += tests/unit/test_document
 UNIT_TESTS += tests/unit/test_embedded
 UNIT_TESTS += tests/unit/test_generators
+UNIT_TESTS += tests/unit/test_faults
 UNIT_TESTS += tests/unit/test_hash
 UNIT_TESTS += tests/unit/test_readout
 UNIT_TESTS += tests/unit/test_ridge
 UNIT_TESTS += tests/unit/test_schema
+UNIT_TESTS += tests/unit/test_surroundings
 UNIT_TESTS += tests/unit/test_transfer
 
 # These load the library (see tests/support/host.h), and run once on each device. The devices are
 # listed in tests/run-tests.in.
 DEVICE_TESTS =
+DEVICE_TESTS += tests/test_calls
 DEVICE_TESTS += tests/test_cases
+DEVICE_TESTS += tests/test_frames
+DEVICE_TESTS += tests/test_guest
+DEVICE_TESTS += tests/test_lifecycle
 DEVICE_TESTS += tests/test_draws
 DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_random_networks
@@ -40,12 +46,15 @@ tests_support_libsupport_la_SOURCES = tests/support/main.c
 tests_support_libsupport_la_SOURCES += tests/support/backend.c tests/support/backend.h
 tests_support_libsupport_la_SOURCES += tests/support/host.c tests/support/host.h
 tests_support_libsupport_la_SOURCES += tests/support/networks.c tests/support/networks.h
+tests_support_libsupport_la_SOURCES += tests/support/process.c tests/support/process.h
 tests_support_libsupport_la_SOURCES += tests/support/test.c tests/support/test.h
+tests_support_libsupport_la_SOURCES += tests/support/tour.c tests/support/tour.h
 tests_support_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DSOURCE_FOLDER='"$(abs_srcdir)"' -DBUILD_FOLDER='"$(abs_builddir)"'
 
 include tests/standin/Makefile.inc
 include tests/teams/Makefile.inc
+include tests/threads/Makefile.inc
 
 # $(call write_runner,FILE,PATH FROM THERE TO THE SOURCE TREE)
 write_runner = sed -e 's|[@]SOURCE@|$2|' -e 's|[@]UNIT_TESTS@|$(UNIT_TESTS)|' \

@@ -20,6 +20,13 @@ is_never_unloaded() {
     readelf -d "$library" | grep -q NODELETE
 }
 
+# Batches are independent only if they share nothing that can change. These few are written once.
+has_no_other_globals() {
+    ! objdump -t "$library" | grep -E ' (O \.(data|bss)|\.t(data|bss))[[:space:]]' |
+        grep -vE ' (_.*|completed.*|nothing.*|first_process|innermost|stack_(bottom|top)|has_keys?)$' |
+        grep -vE ' (effects|once.*)$'
+}
+
 # compiles_as COMPILER LANGUAGE STANDARD
 compiles_as() {
     printf '#include <neurobatch.h>\n#include <neurobatch.h>\n%s\n' \
@@ -38,7 +45,7 @@ header_is_cxx() {
 
 passed=0 failed=0
 for test in exports_are_the_listed_ones needs_only_the_allowed_libraries is_never_unloaded \
-    header_is_c99 header_is_cxx; do
+    has_no_other_globals header_is_c99 header_is_cxx; do
     if $test; then
         passed=$((passed + 1))
     else

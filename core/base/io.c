@@ -56,5 +56,7 @@ const char *file_identity(Arena *arena, const char *path) {
 
 const char *error_text(Arena *arena, int error) {
     enum { ROOM = 128 };
+    if (error == EMFILE)
+        return "too many open files: close some, or raise `ulimit -n`";
     return strerror_r(error, arena_alloc(arena, ROOM, 1), ROOM);
 }

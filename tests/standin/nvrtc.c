@@ -19,13 +19,44 @@ static const char before[] =
     "#define __int_as_float(x) __builtin_bit_cast(float, x)\n"
     "#define __double_as_longlong(x) __builtin_bit_cast(long long, x)\n"
     "#define __longlong_as_double(x) __builtin_bit_cast(double, x)\n"
-    "static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;\n";
+    "static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;\n"
+    /* What gpu/kernel/lanes.h needs for teams of one thread. */
+    "#define __forceinline__ inline\n"
+    "#define __noinline__\n"
+    "#define __builtin_assume(condition)\n"
+    "#define __ldg(address) (*(address))\n"
+    "#define __ffs __builtin_ffs\n"
+    "#define __popc __builtin_popcount\n"
+    "#define __float_as_uint(x) __builtin_bit_cast(unsigned, x)\n"
+    "#define __uint_as_float(x) __builtin_bit_cast(float, x)\n"
+    "#define atomicOr(address, bits) (*(address) |= (bits))\n"
+    "#define atomicAdd(address, amount) ((*(address) += (amount)) - (amount))\n"
+    "#define __syncthreads() __builtin_trap()\n"
+    "#define __syncwarp(...) __builtin_trap()\n"
+    "#define __ballot_sync(...) (__builtin_trap(), 0)\n"
+    "#define __shfl_sync(...) (__builtin_trap(), 0)\n"
+    "#define __shfl_xor_sync(...) (__builtin_trap(), 0)\n"
+    "#define APPROXIMATE(name, how) static float name(float x) { return exact_##how(x); }\n"
+    "#define exact_ex2 __builtin_exp2f\n"
+    "#define exact_lg2 __builtin_log2f\n"
+    "#define exact_rcp(x) (1 / (x))\n"
+    "#define exact_sqrt __builtin_sqrtf\n"
+    "#define exact_sin __builtin_sinf\n"
+    "#define exact_cos __builtin_cosf\n"
+    "#define KERNEL static void nb_kernel(const Launch launch)\n";
+
+static const char for_generated_kernels[] = "#include <math.h>\n"
+                                            "static void *nb_arrays[1024];\n"
+                                            "alignas(16) static char block_memory[1 << 18];\n";
 
 static const char after[] =
     "\ntemplate <class A> A argument_of(void (*)(A));\n"
     "typedef decltype(argument_of(nb_kernel)) Argument;\n"
     "static void run(const Argument *argument, unsigned blocks, unsigned threads) {\n"
     "    gridDim.x = blocks, blockDim.x = threads;\n"
+    "#ifdef STEP_FRAME\n" /* threads past the last simulation are only there for barriers */
+    "    if (argument->ticks && argument->held < threads) threads = argument->held;\n"
+    "#endif\n"
     "    for (blockIdx.x = blocks; blockIdx.x--;)\n"
     "        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)\n"
     "            nb_kernel(*argument);\n"
@@ -65,7 +96,9 @@ static void compile(void *context) {
     const char *table = strstr(program->text, "nb_arrays") ? "nb_arrays, sizeof nb_arrays" : "0, 0";
     KernelSource source = {
         .name = "stand-in's",
-        .text = formatted(&program->arena, "%s%s%s%s};\n", before, program->text, after, table)};
+        .text = formatted(&program->arena, "%s%s%s%s%s};\n",
+                          strstr(program->text, "STEP_FRAME") ? for_generated_kernels : "", before,
+                          program->text, after, table)};
     program->code =
         run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)}, &source);
 }
