@@ -21,11 +21,14 @@ UNIT_TESTS += tests/unit/test_transfer
 DEVICE_TESTS =
 DEVICE_TESTS += tests/test_calls
 DEVICE_TESTS += tests/test_cases
+DEVICE_TESTS += tests/test_checkpoints
+DEVICE_TESTS += tests/test_costs
+DEVICE_TESTS += tests/test_draws
 DEVICE_TESTS += tests/test_frames
+DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_guest
 DEVICE_TESTS += tests/test_lifecycle
-DEVICE_TESTS += tests/test_draws
-DEVICE_TESTS += tests/test_functions
+DEVICE_TESTS += tests/test_optimizer
 DEVICE_TESTS += tests/test_random_networks
 
 SCRIPT_TESTS = tests/test_exports.sh
@@ -36,6 +39,7 @@ TEST_TOOLS = tests/tools/probe tests/tools/read_data tests/tools/validate
 TEST_DATA_FILES = $(SCRIPT_TESTS) tests/cases tests/exports.txt tests/requirements.txt \
 	$(PYTHON_TESTS)
 TEST_DATA_FILES += tests/baseline.abi
+TEST_DATA_FILES += tests/checkpoint
 PYTHON_TESTS = $(shell cd $(srcdir) && find tests -name '*.py')
 
 check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) $(TEST_TOOLS)

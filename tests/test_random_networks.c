@@ -1,9 +1,6 @@
-/* Same bits, and agreement between devices, on random networks. $NEUROBATCH_TEST_SEEDS, as
- * "FIRST STOP", runs others than the usual few. */
+/* Same bits, and agreement between devices, on random networks. */
 #include "tests/support/host.h"
 #include "tests/support/networks.h"
-
-#include <stdio.h>
 
 enum { TICKS = 45, MOST_ARRAYS = 64 };
 
@@ -153,19 +150,15 @@ static void same_bits(int seed) {
     assert_part_of("only, with fewer outputs", &other, &whole, 1U << 5 | 1U << 20, 0);
 }
 
-/* The emulating library takes `auto` for the plain CPU. */
 static void agrees_with_the_plain_cpu(int seed) {
     Variant variant = {.seed = seed, .is_float64 = true};
     Outcome got = run_whole(variant, NULL);
     variant.is_plain = true;
-    Outcome plain = run_whole(variant, on_gpu() ? "{'device': 'cpu'}" : "{'device': 'auto'}");
+    Outcome plain = run_whole(variant, cpu_options());
     assert_part_of("against the plain CPU", &got, &plain, ALL, 1e-9);
 }
 
 __attribute__((constructor)) static void add_seeds(void) {
-    int first = 0, stop = 0;
-    bool is_chosen = sscanf(setting("NEUROBATCH_TEST_SEEDS", ""), "%d %d", &first, &stop) == 2;
-    add_test("same_bits", same_bits, first, is_chosen ? stop : 3);
-    add_test("agrees_with_the_plain_cpu", agrees_with_the_plain_cpu, is_chosen ? first : 2,
-             is_chosen ? stop : 6);
+    add_seeded_test("same_bits", same_bits, 0, 3);
+    add_seeded_test("agrees_with_the_plain_cpu", agrees_with_the_plain_cpu, 2, 6);
 }

@@ -1,6 +1,9 @@
 #include "tests/support/networks.h"
 
 #include "core/base/hash.h"
+#include "tests/support/host.h"
+
+#include <stdio.h>
 
 typedef struct Builder {
     Text text;
@@ -11,6 +14,16 @@ typedef struct Builder {
 int pick(uint64_t *stream, int count) {
     *stream = hash_mix(*stream);
     return (int)(*stream % (uint64_t)count);
+}
+
+void add_seeded_test(const char *name, void (*body)(int), int first, int stop) {
+    sscanf(setting("NEUROBATCH_TEST_SEEDS", ""), "%d %d", &first, &stop);
+    add_test(name, body, first, stop);
+}
+
+/* The emulating library takes `auto` for the plain CPU. */
+const char *cpu_options(void) {
+    return json_text("{'device': '%s'}", on_gpu() ? "cpu" : "auto");
 }
 
 #define ONE_OF(builder, choices) (choices)[pick(&(builder)->stream, COUNT_OF(choices))]

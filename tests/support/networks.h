@@ -19,4 +19,10 @@ const char *random_network(Variant variant);
 /* A number below `count`, from a stream that starts at any value. */
 int pick(uint64_t *stream, int count);
 
+/* For the seeds from `first` up to `stop`, or those of $NEUROBATCH_TEST_SEEDS, "FIRST STOP". */
+void add_seeded_test(const char *name, void (*body)(int), int first, int stop);
+
+/* For open_batch(): the plain CPU, to compare a GPU or its emulation with. */
+const char *cpu_options(void);
+
 #endif

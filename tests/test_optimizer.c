@@ -1,0 +1,108 @@
+/* The optimizer against the plain form, on random gates from -500 to 500 mV. */
+#include "tests/support/host.h"
+#include "tests/support/networks.h"
+
+#include <math.h>
+
+enum { GATES = 24 };
+
+#define TEXT(...) formatted(test_arena, __VA_ARGS__)
+
+static const char *exponent(uint64_t *stream) {
+    int half = pick(stream, 240) - 120;
+    double width = (20 + pick(stream, 300)) / (pick(stream, 2) ? 10.0 : -10.0);
+    switch (pick(stream, 4)) {
+    case 0: return TEXT("(v - half) / %g", width);
+    case 1: return TEXT("%g * v + %g", 1 / width, half / 20.0);
+    case 2: return TEXT("-(v + %d) / (%g * scale)", half, width);
+    default: return TEXT("(v + %d) / %g", half, width);
+    }
+}
+
+static const char *share(uint64_t *stream) {
+    return TEXT(pick(stream, 2) ? "sigmoid(%s)" : "(1 / (1 + exp(%s)))", exponent(stream));
+}
+
+/* Not negative, in the forms that rates and time constants have in the literature. */
+static const char *positive(uint64_t *stream, int depth) {
+    double a = pow(10, pick(stream, 40) / 10.0 - 2), b = a * (1 + pick(stream, 99)) / 100;
+    const char *u = exponent(stream), *w = exponent(stream);
+    const char *left = depth ? positive(stream, depth - 1) : "scale";
+    switch (pick(stream, 11)) {
+    case 0: return TEXT("%g * exp(%s)", a, u);
+    case 1: return TEXT("%g * (%s) / (1 - exp(-(%s)))", a, u, u);
+    case 2: return TEXT("(%g - %g * %s)", a, b, share(stream));
+    case 3: return TEXT("(%g + %g * %s)", b, a * (1 + pick(stream, 30)), share(stream));
+    case 4: return TEXT("(%g + %g / (exp(%s) + exp(%s)))", b, a, u, w);
+    case 5: return TEXT("%s * %s", left, share(stream));
+    case 6: return TEXT("(%s + %g) / cosh(%s)", left, a, u);
+    case 7: return TEXT("(%s + %g * log(1 / %s))", left, a, "(0.001 + 0.5 * sigmoid(v / 9))");
+    case 8: return TEXT("where(%s < 0, %s, %g)", u, left, a);
+    case 9: return TEXT("%g / (%s + %g)", a, left, b);
+    default: return TEXT("(scale * %g + %s^2)", a, share(stream));
+    }
+}
+
+static const char *gate(uint64_t *stream, int k) {
+    const char *first = positive(stream, 2), *second = positive(stream, 1);
+    switch (pick(stream, 4)) {
+    case 0: return TEXT("%s * (1 - x%d) - %s * x%d", first, k, second, k);
+    case 1: return TEXT("(%s - x%d) * %s", share(stream), k, first);
+    case 2: return TEXT("(%s - x%d) / (%g - %g * %s)", share(stream), k, 20.0, 19.0, share(stream));
+    default: return TEXT("(%s - x%d) / (%s)", share(stream), k, second);
+    }
+}
+
+static nb_batch *after_one_tick(int seed, int bits, bool optimize) {
+    Text states = {.arena = test_arena}, equations = states;
+    uint64_t stream = (uint64_t)seed;
+    for (int k = 0; k < GATES; k++) {
+        text_add(&states, ", 'x%d': 0.25", k);
+        text_add(&equations, ", 'dx%d/dt = %s'", k, gate(&stream, k));
+    }
+    nb_batch *batch = open_configured(json_text(
+        "{'version': 1, 'dt': 0.125, 'method': '%s', 'precision': 'float%d',"
+        "'compiler': {'optimize': %s}, 'parameters': {'half': -41.5, 'scale': 1.5},"
+        "'populations': {'cell': {'state': {'v': 0%s}, 'equations': ['dv/dt = 0'%s]}},"
+        "'batch': [{'axis': 'voltage', 'set': {'cell.v': {'linspace': [-500, 500, 2001]}}}]}",
+        seed % 3 == 2 ? "euler" : "exp_euler", bits, optimize ? "true" : "false", states.data,
+        equations.data));
+    step(batch, 1);
+    return batch;
+}
+
+/* Where the plain form itself loses digits, the optimized one may lose a few times as many. */
+static int compare_gate(const char *name, Values got, Values plain, Values exact,
+                        double tolerance) {
+    int compared = 0;
+    for (int64_t k = 0; k < exact.count; k++) {
+        double allowed =
+            tolerance * fmax(fabs(exact.at[k]), 0.25) + 8 * fabs(plain.at[k] - exact.at[k]);
+        if (!isfinite(allowed))
+            continue;
+        if (!(fabs(got.at[k] - exact.at[k]) <= allowed))
+            ck_abort_msg("%s at %g mV is %.17g, but plainly %.17g, and in float64 %.17g", name,
+                         (double)k / 2 - 500, got.at[k], plain.at[k], exact.at[k]);
+        compared++;
+    }
+    return compared;
+}
+
+static void agrees_with_the_plain_form_and_is_finite_where_that_is(int seed) {
+    nb_batch *exact = after_one_tick(seed, 64, false), *wide = after_one_tick(seed, 64, true);
+    nb_batch *plain = after_one_tick(seed, 32, false), *quick = after_one_tick(seed, 32, true);
+    int compared = 0;
+    for (int k = 0; k < GATES; k++) {
+        const char *name = TEXT("cell.x%d", k);
+        Values truth = get_values(exact, name);
+        compare_gate(name, get_values(wide, name), truth, truth, 1e-12);
+        compared +=
+            compare_gate(name, get_values(quick, name), get_values(plain, name), truth, 3e-5);
+    }
+    ck_assert_int_gt(compared, GATES * 1500);
+}
+
+__attribute__((constructor)) static void add_seeds(void) {
+    add_seeded_test("agrees_with_the_plain_form",
+                    agrees_with_the_plain_form_and_is_finite_where_that_is, 0, 1);
+}
