@@ -1,5 +1,6 @@
 /* Checkpoints between devices and between releases. format_1.bin must never be made anew. */
 #include "tests/support/host.h"
+#include "tests/support/networks.h"
 
 #include <sys/stat.h>
 
