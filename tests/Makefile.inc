@@ -10,6 +10,7 @@ UNIT_TESTS += tests/unit/test_embedded
 UNIT_TESTS += tests/unit/test_generators
 UNIT_TESTS += tests/unit/test_faults
 UNIT_TESTS += tests/unit/test_hash
+UNIT_TESTS += tests/unit/test_network_identity
 UNIT_TESTS += tests/unit/test_readout
 UNIT_TESTS += tests/unit/test_ridge
 UNIT_TESTS += tests/unit/test_schema
@@ -29,6 +30,9 @@ DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_guest
 DEVICE_TESTS += tests/test_lifecycle
 DEVICE_TESTS += tests/test_optimizer
+DEVICE_TESTS += tests/test_draws
+DEVICE_TESTS += tests/test_functions
+DEVICE_TESTS += tests/test_loaded_terms
 DEVICE_TESTS += tests/test_random_networks
 
 SCRIPT_TESTS = tests/test_exports.sh
