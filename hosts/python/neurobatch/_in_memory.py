@@ -51,10 +51,13 @@ class _Recorder:
         self._step_ticks = max(budget // max(memory["frame_bytes_per_tick"], 1), 1)
 
     def run(self) -> dict[str, np.ndarray]:
-        while self._batch.tick < self._end:
-            self._step()
-        while self._frames:
-            self._keep_oldest()
+        try:
+            while self._batch.tick < self._end:
+                self._step()
+            while self._frames:
+                self._keep_oldest()
+        finally:
+            self._frames.clear()  # or a traceback would keep their steps running
         return self._samples | {name: np.concatenate(rows) for name, rows in self._spikes.items()}
 
     def _next_sample(self) -> int:
