@@ -30,8 +30,6 @@ DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_guest
 DEVICE_TESTS += tests/test_lifecycle
 DEVICE_TESTS += tests/test_optimizer
-DEVICE_TESTS += tests/test_draws
-DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_loaded_terms
 DEVICE_TESTS += tests/test_random_networks
 
