@@ -71,6 +71,7 @@ static const char *syntax_mend(const char *text, const char *token, const json_e
     static const char *const slips[][2] = {
         {"/", "; JSON has no comments, but \"description\" keys are ignored"},
         {"#", "; JSON has no comments, but \"description\" keys are ignored"},
+        {"`", "; remove the fence that Markdown puts around code"},
         {"'", "; strings take double quotes"},
         {"\xE2\x80\x9C", "; replace the curly quotes by straight ones"},
         {"\xC2\xA0", "; replace the no-break space by a plain one"},

@@ -80,13 +80,12 @@ static Node *left_to_right(Parser *p, Node *(*operand)(Parser *), const Operator
 /* arguments = disjunction ("," disjunction)* */
 static void arguments(Parser *p, Mention *mention, const char *closing) {
     count_operation(p);
-    if (!lexer_sees(p->lexer, ")"))
-        do {
-            Node *argument = nested(p, disjunction);
-            if (mention->count < MAX_OPERANDS)
-                mention->operands[mention->count] = argument;
-            mention->count++;
-        } while (lexer_accept(p->lexer, ","));
+    do {
+        Node *argument = nested(p, disjunction);
+        if (mention->count < MAX_OPERANDS)
+            mention->operands[mention->count] = argument;
+        mention->count++;
+    } while (lexer_accept(p->lexer, ","));
     lexer_expect(p->lexer, closing);
 }
 

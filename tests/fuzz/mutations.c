@@ -18,7 +18,8 @@ static const char *const forms[] = {
     "log10(@)", "sqrt(@)", "sin(@)", "cos(@)", "tan(@)", "sinh(@)", "cosh(@)", "tanh(@)", "abs(@)",
     "sign(@)", "floor(@)", "ceil(@)", "sigmoid(@)", "atan2(@, @)", "min(@, @)", "max(@, @)",
     "clip(@, @, @)", "where(@, @, @)", "pulse(@, @)", "every(@)", "uniform(@, @)", "normal(@, @)",
-    "loguniform(@, @)", "poisson(@)", "drive[@]", "goal[@, @]", "@ / (1 - exp(-@ / 10))"};
+    "loguniform(@, @)", "poisson(@)", "frozen(@)", "drive[@]", "goal[@, @]",
+    "@ / (1 - exp(-@ / 10))"};
 static const char *const odd_values[] = {
     "0", "1", "2", "3", "-1", "0.25", "31", "33", "257", "4096", "1e9", "1099511627776", "1e17",
     "1e308", "1e-308", "[]", "[0]", "[1, 0]", "[[0, 0]]", "{}", "false", "\"all\"",
