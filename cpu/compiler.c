@@ -17,7 +17,7 @@
     "install gcc or clang (Debian and Ubuntu: apt install gcc libc6-dev), or set NEUROBATCH_CC "   \
     "to a working C compiler"
 
-enum { LINES_SHOWN = 12, STATUS_UNKNOWN = -1 };
+enum { LINES_SHOWN = 12, STATUS_UNKNOWN = -1, HUGE_SOURCE_BYTES = 512 << 10 };
 
 static bool is_program(const char *path) {
     struct stat status;
@@ -41,7 +41,7 @@ const char *find_compiler(Arena *arena) {
          name);
 }
 
-Strings compiler_flags(Arena *arena, bool hot, int vector_bytes) {
+Strings compiler_flags(Arena *arena, const KernelSource *source, int vector_bytes) {
     static const char *const always[] = {"-std=gnu11",
                                          "-march=native",
                                          "-ffp-contract=off",
@@ -52,7 +52,11 @@ Strings compiler_flags(Arena *arena, bool hot, int vector_bytes) {
                                          "-pipe",
                                          "-w"};
     Strings flags = {0};
-    PUSH(arena, flags, hot ? "-O2" : "-O1");
+    /* On a huge function gcc's -O2 takes minutes, and its tree-ter overflows the stack. */
+    bool is_huge = strlen(source->text) > HUGE_SOURCE_BYTES;
+    PUSH(arena, flags, source->hot && !is_huge ? "-O2" : "-O1");
+    if (is_huge)
+        PUSH(arena, flags, "-fno-tree-ter");
     for (int k = 0; k < COUNT_OF(always); k++)
         PUSH(arena, flags, always[k]);
 #if defined(__x86_64__)
@@ -151,6 +155,18 @@ static const char *ending_text(Arena *arena, int status) {
     return formatted(arena, "exit status %d", WEXITSTATUS(status));
 }
 
+static const char *failure_advice(int status, const char *log) {
+    bool was_killed = status != STATUS_UNKNOWN && WIFSIGNALED(status);
+    if (was_killed || strstr(log, "signal terminated") || strstr(log, "out of memory"))
+        return "it was interrupted or ran out of memory, so try again, or with more memory";
+    if (strstr(log, "kernel.c:") && !strstr(log, "fatal error"))
+        return "it rejects the generated source, which is neurobatch's fault unless the compiler "
+               "is "
+               "old; set NEUROBATCH_CC to another, or report this with the files that the option "
+               "'dump_dir' gives";
+    return ADVICE;
+}
+
 static const char *first_lines(Arena *arena, const char *log) {
     const char *end = log;
     for (int k = 0; k < LINES_SHOWN && *end; k++)
@@ -178,9 +194,10 @@ Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const Kern
              error_text(arena, error));
     int status = wait_for(child);
     Bytes code = contents(arena, output);
-    if ((status != 0 && status != STATUS_UNKNOWN) || !is_whole_object(code))
-        fail(NB_COMPILER, "the C compiler '%.300s' failed on the %s kernel (%s); " ADVICE "%s",
-             compiler, source->name, ending_text(arena, status),
-             first_lines(arena, contents(arena, log).data));
-    return code;
+    if ((status == 0 || status == STATUS_UNKNOWN) && is_whole_object(code))
+        return code;
+    const char *said = contents(arena, log).data;
+    fail(NB_COMPILER, "the C compiler '%.300s' failed on the %s kernel (%s); %s%s", compiler,
+         source->name, ending_text(arena, status), failure_advice(status, said),
+         first_lines(arena, said));
 }

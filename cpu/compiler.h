@@ -8,7 +8,7 @@
 /* The path of $NEUROBATCH_CC, or else of cc. Fails with NB_COMPILER. */
 const char *find_compiler(Arena *arena);
 
-Strings compiler_flags(Arena *arena, bool hot, int vector_bytes);
+Strings compiler_flags(Arena *arena, const KernelSource *source, int vector_bytes);
 
 /* Returns a shared object. Fails with NB_COMPILER. */
 Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const KernelSource *source);

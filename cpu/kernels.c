@@ -39,7 +39,7 @@ static void compile_and_load(void *context) {
     const char *compiler = find_compiler(scratch);
     const char *identity =
         formatted(scratch, "%s for %s", file_identity(scratch, compiler), cpu->processor.features);
-    Strings flags = compiler_flags(scratch, job->source->hot, cpu->processor.vector_bytes);
+    Strings flags = compiler_flags(scratch, job->source, cpu->processor.vector_bytes);
     CacheKey key = cache_key(identity, flags, job->source->text);
     Bytes code;
     bool cached = cache_fetch(&cpu->cache, scratch, &key, &code);

@@ -1,9 +1,12 @@
 /* The primitives of core/linear on the CPU, from OpenBLAS or another LAPACK. */
+#include "core/base/system.h"
 #include "core/base/thread.h"
 #include "core/linear/steps.h"
 #include "cpu/device.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     LAPACK_STACK = 2 << 20,
@@ -44,10 +47,39 @@ static void open_lapack(void *context) {
          "install libopenblas0)");
 }
 
+/* The threads that OpenBLAS will start as it loads. */
+static int64_t threads_to_come(void) {
+    static const char *const settings[] = {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"};
+    void *loaded = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    int64_t wanted = loaded ? 1 : 0;
+    if (loaded)
+        dlclose(loaded);
+    for (int k = 0; k < COUNT_OF(settings) && wanted <= 0; k++) {
+        const char *text = secure_getenv(settings[k]);
+        wanted = text ? strtol(text, NULL, 10) : 0;
+    }
+    return min64(wanted > 0 ? wanted : INT64_MAX, cores_in_mask()) - 1;
+}
+
+/* OpenBLAS maps a buffer for each of its threads and callers. Where it cannot, it tries forever. */
+static void check_address_room(const Cpu *cpu) {
+    enum { MIB_PER_THREAD = 128 + 8, MIB_TO_LOAD = 192 };
+    int64_t threads = threads_to_come() + min64(cpu->threads, MOST_CALLERS);
+    int64_t needed = MIB_TO_LOAD + threads * MIB_PER_THREAD,
+            room = free_address_bytes() / (1 << 20);
+    if (needed > room)
+        fail(NB_NO_MEMORY,
+             "OpenBLAS reserves up to %" PRId64
+             " MiB of virtual memory, but the process's limit leaves %" PRId64
+             "; raise `ulimit -v`, or set OPENBLAS_NUM_THREADS=1 and lower the option 'threads'",
+             needed, room);
+}
+
 void cpu_need_linear_algebra(Device *device) {
     Cpu *cpu = cpu_of(device);
     if (cpu->lapack)
         return;
+    check_address_room(cpu);
     Lapack *lapack = NEW(&cpu->arena, Lapack);
     /* OpenBLAS starts threads as it loads. From one of ours they inherit nothing of the host's. */
     run_on_deep_stacks(open_lapack, lapack, NULL, LAPACK_STACK);

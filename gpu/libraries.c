@@ -76,9 +76,13 @@ void *open_nvidia_library(Arena *arena, NvidiaLibrary library, int cuda) {
     for (char *roots = formatted(arena, "%s", chosen ? chosen : ""); roots && !found;)
         found = open_below(&search, strsep(&roots, ":"));
     if (!found)
+        found = dlopen(search.soname, FOR_GOOD | RTLD_NOLOAD);
+    /* Our wheels fit each other. The loader may know another CUDA with some of the same names. */
+    if (!found)
+        found = open_below(&search, wheels_folder(arena));
+    if (!found)
         found = dlopen(search.soname, FOR_GOOD);
-    const char *const usual[] = {wheels_folder(arena), secure_getenv("CUDA_HOME"),
-                                 "/usr/local/cuda"};
+    const char *const usual[] = {secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
     for (int k = 0; k < COUNT_OF(usual) && !found; k++)
         found = open_below(&search, usual[k]);
     return found;

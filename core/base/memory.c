@@ -34,11 +34,13 @@ static int64_t free_under_limit(int resource, const char *usage_key) {
     return (int64_t)limit.rlim_cur - 1024 * system_number("/proc/self", "status", usage_key, 0, 0);
 }
 
+int64_t free_address_bytes(void) {
+    return min64(free_under_limit(RLIMIT_AS, "VmSize:"), free_under_limit(RLIMIT_DATA, "VmData:"));
+}
+
 int64_t host_free_bytes(void) {
     int64_t unused_kib = sysconf(_SC_AVPHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
     int64_t bytes = 1024 * system_number("/proc", "meminfo", "MemAvailable:", 0, unused_kib);
     bytes = min64(bytes, least_of_cgroups("memory", free_in_cgroup));
-    bytes = min64(bytes, free_under_limit(RLIMIT_AS, "VmSize:"));
-    bytes = min64(bytes, free_under_limit(RLIMIT_DATA, "VmData:"));
-    return max64(bytes, 0);
+    return max64(min64(bytes, free_address_bytes()), 0);
 }

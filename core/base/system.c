@@ -83,9 +83,12 @@ static int64_t cores_in_quota(const char *folder) {
     return quota && period ? divide_up(quota, period) : INT64_MAX;
 }
 
-int allowed_cores(void) {
+int cores_in_mask(void) {
     cpu_set_t mask[8]; /* one set holds only 1,024 */
-    int64_t cores = sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask)
-                                                                 : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)max64(1, min64(cores, least_of_cgroups("cpu", cores_in_quota)));
+    return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask)
+                                                        : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int allowed_cores(void) {
+    return (int)max64(1, min64(cores_in_mask(), least_of_cgroups("cpu", cores_in_quota)));
 }

@@ -14,5 +14,10 @@ int64_t least_of_cgroups(const char *controller, int64_t (*measure)(const char *
 
 /* The cores of the affinity mask, capped by the control group's quota. */
 int allowed_cores(void);
+/* The same without the quota. */
+int cores_in_mask(void);
+
+/* What `ulimit -v` and `ulimit -d` leave, which untouched pages use up too. */
+int64_t free_address_bytes(void);
 
 #endif

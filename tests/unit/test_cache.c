@@ -204,6 +204,7 @@ TEST(temporary_files_are_removed) {
     setenv("TMPDIR", scratch_path("tmp"), 1);
     assert_works(cache(), true, "");
     ASSERT_FAILURE(&try_cache(cache(), "nonsense")->failure, NB_COMPILER, "nonsense");
+    ASSERT_FAILURE(&try_cache(cache(), "nonsense")->failure, NB_COMPILER, "dump_dir");
     ck_assert_int_eq(files_in(scratch_path("tmp")).count, 0);
 }
 

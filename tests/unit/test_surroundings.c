@@ -1,5 +1,6 @@
 /* What a host is told when a driver, a compiler, a cache or a resource is lacking. test_driver and
  * test_cache have the many ways in which those can fail. */
+#include "core/base/system.h"
 #include "tests/support/backend.h"
 #include "tests/support/process.h"
 #include "tests/support/tour.h"
@@ -98,6 +99,17 @@ TEST(a_lack_of_descriptors_is_named) {
             ASSERT_CONTAINS(trouble, "ulimit -n");
     }
     ck_assert(refusals > 0 && refusals < 16 && open_descriptors() == before);
+}
+
+/* From too little for a thread's stack to enough. Without a check, OpenBLAS hangs in between. */
+TEST_EACH(a_limit_on_virtual_memory_is_explained, 8) {
+    Tour *tour = new_tour("{\"threads\": 2}", true);
+    setenv("OPENBLAS_NUM_THREADS", "2", 1);
+    int64_t used = system_number("/proc/self", "status", "VmSize:", 0, 0) << 10;
+    set_soft_limit(RLIMIT_AS, (rlim_t)(used + ((int64_t)16 << 20 << _i)));
+    const char *trouble = take_tour(tour);
+    ck_assert_msg(_i < 7 ? _i > 0 || trouble : !trouble, "%s", trouble ? trouble : "it fitted");
+    ck_assert_msg(!trouble || strstr(trouble, "memory"), "%s", trouble);
 }
 
 TEST(a_host_without_standard_streams_compiles) {
