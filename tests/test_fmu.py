@@ -394,3 +394,12 @@ def test_the_signatures_are_the_standards():
     flags += ["-D_GNU_SOURCE", '-DPACKAGE_VERSION=""', f"-I{SOURCE}", f"-I{SOURCE}/plugin", "-fsyntax-only"]
     flags += ["-DNB_HOSTS_FMI_FMI3_H", "-include", str(HEADERS / "fmi3Functions.h"), "-Werror"]
     assert subprocess.run(["cc", *flags, *sources]).returncode == 0
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    page, names = (SOURCE / "doc/fmi.md").read_text(), {}
+    config, output = re.search(r"^python -m neurobatch fmu (\S+) -o (\S+)$", page, re.MULTILINE).groups()
+    monkeypatch.chdir(tmp_path)
+    assert pack(SOURCE / config, output) == 0
+    exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
+    np.testing.assert_array_equal(names["result"]["rate"][-1], nb.run(SOURCE / config, **OPTIONS)["rate"])

@@ -8,3 +8,5 @@ tests_standin_libcuda_la_SOURCES = tests/standin/cublas.c tests/standin/driver.c
 tests_standin_libcuda_la_LIBADD = cpu/libcpu.la core/libcore.la
 tests_standin_libcuda_la_LDFLAGS = -rpath /nowhere -version-info 1 -Wl,-Bsymbolic
 endif
+
+tests/standin/nvrtc.lo: tests/teams/cuda.inc

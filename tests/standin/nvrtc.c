@@ -1,4 +1,5 @@
-/* Compiles CUDA source as C++. A "CUBIN" is the size of a shared object, and then the object. */
+/* Compiles CUDA source for the CPU. A "CUBIN" is the size of a shared object, and then the object.
+ */
 #include "core/base/text.h"
 #include "cpu/compiler.h"
 #include "tests/standin/standin.h"
@@ -19,44 +20,13 @@ static const char before[] =
     "#define __int_as_float(x) __builtin_bit_cast(float, x)\n"
     "#define __double_as_longlong(x) __builtin_bit_cast(long long, x)\n"
     "#define __longlong_as_double(x) __builtin_bit_cast(double, x)\n"
-    "static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;\n"
-    /* What gpu/kernel/lanes.h needs for teams of one thread. */
-    "#define __forceinline__ inline\n"
-    "#define __noinline__\n"
-    "#define __builtin_assume(condition)\n"
-    "#define __ldg(address) (*(address))\n"
-    "#define __ffs __builtin_ffs\n"
-    "#define __popc __builtin_popcount\n"
-    "#define __float_as_uint(x) __builtin_bit_cast(unsigned, x)\n"
-    "#define __uint_as_float(x) __builtin_bit_cast(float, x)\n"
-    "#define atomicOr(address, bits) (*(address) |= (bits))\n"
-    "#define atomicAdd(address, amount) ((*(address) += (amount)) - (amount))\n"
-    "#define __syncthreads() __builtin_trap()\n"
-    "#define __syncwarp(...) __builtin_trap()\n"
-    "#define __ballot_sync(...) (__builtin_trap(), 0)\n"
-    "#define __shfl_sync(...) (__builtin_trap(), 0)\n"
-    "#define __shfl_xor_sync(...) (__builtin_trap(), 0)\n"
-    "#define APPROXIMATE(name, how) static float name(float x) { return exact_##how(x); }\n"
-    "#define exact_ex2 __builtin_exp2f\n"
-    "#define exact_lg2 __builtin_log2f\n"
-    "#define exact_rcp(x) (1 / (x))\n"
-    "#define exact_sqrt __builtin_sqrtf\n"
-    "#define exact_sin __builtin_sinf\n"
-    "#define exact_cos __builtin_cosf\n"
-    "#define KERNEL static void nb_kernel(const Launch launch)\n";
-
-static const char for_generated_kernels[] = "#include <math.h>\n"
-                                            "static void *nb_arrays[1024];\n"
-                                            "alignas(16) static char block_memory[1 << 18];\n";
+    "static struct { unsigned x; } threadIdx, blockIdx, blockDim, gridDim;\n";
 
 static const char after[] =
     "\ntemplate <class A> A argument_of(void (*)(A));\n"
     "typedef decltype(argument_of(nb_kernel)) Argument;\n"
     "static void run(const Argument *argument, unsigned blocks, unsigned threads) {\n"
     "    gridDim.x = blocks, blockDim.x = threads;\n"
-    "#ifdef STEP_FRAME\n" /* threads past the last simulation are only there for barriers */
-    "    if (argument->ticks && argument->held < threads) threads = argument->held;\n"
-    "#endif\n"
     "    for (blockIdx.x = blocks; blockIdx.x--;)\n"
     "        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)\n"
     "            nb_kernel(*argument);\n"
@@ -64,6 +34,27 @@ static const char after[] =
     "struct Exports { decltype(run) *entry; unsigned long bytes; void *table; unsigned long room; "
     "}\n"
     "standin_exports = {run, sizeof(Argument), ";
+
+/* A generated kernel is C on top of the teams' emulation, of which it takes no barriers. Threads
+ * past the last simulation are only there for those. */
+static const char emulation[] = {
+#include "tests/teams/cuda.inc"
+};
+
+static const char after_generated[] =
+    "\n_Static_assert(TEAM == 1 && !WARP_IS_SHARED, \"the stand-in has no barriers\");\n"
+    "static void *table[ARRAY_COUNT];\n"
+    "static void run(const Launch *launch, unsigned blocks, unsigned threads) {\n"
+    "    static EmulatedBlock block;\n"
+    "    emulated = &block, nb_arrays = table, gridDim.x = blocks;\n"
+    "    if (launch->ticks && launch->held < threads)\n"
+    "        threads = launch->held;\n"
+    "    for (blockIdx.x = blocks; blockIdx.x--;)\n"
+    "        for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++)\n"
+    "            emulated_kernel(*launch);\n"
+    "}\n"
+    "struct { void *entry; size_t bytes; void *table; size_t room; }\n"
+    "standin_exports = {run, sizeof(Launch), table, sizeof table};\n";
 
 typedef struct _nvrtcProgram {
     Arena arena;
@@ -89,6 +80,19 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
     return NVRTC_SUCCESS;
 }
 
+static void compile_generated(void *context) {
+    static const char *flags[] = {"-xc",   "-std=gnu11", "-O2", "-ffp-contract=off",
+                                  "-fPIC", "-shared"};
+    Program *program = context;
+    KernelSource source = {.name = "stand-in's",
+                           .text = formatted(&program->arena,
+                                             "#define BLOCK_THREADS 1024\n#define BLOCK_BYTES (256 "
+                                             "<< 10)\n#define FIBRE_BYTES 0\n%s\n%s%s",
+                                             emulation, program->text, after_generated)};
+    program->code =
+        run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)}, &source);
+}
+
 static void compile(void *context) {
     static const char *flags[] = {"-xc++", "-std=c++17", "-O2", "-ffp-contract=off",
                                   "-fPIC", "-shared"};
@@ -96,16 +100,17 @@ static void compile(void *context) {
     const char *table = strstr(program->text, "nb_arrays") ? "nb_arrays, sizeof nb_arrays" : "0, 0";
     KernelSource source = {
         .name = "stand-in's",
-        .text = formatted(&program->arena, "%s%s%s%s%s};\n",
-                          strstr(program->text, "STEP_FRAME") ? for_generated_kernels : "", before,
-                          program->text, after, table)};
+        .text = formatted(&program->arena, "%s%s%s%s};\n", before, program->text, after, table)};
     program->code =
         run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)}, &source);
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
     (void)count, (void)options;
-    return attempt(&program->failure, compile, program) ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+    bool is_generated = strstr(program->text, "STEP_FRAME");
+    return attempt(&program->failure, is_generated ? compile_generated : compile, program)
+               ? NVRTC_SUCCESS
+               : NVRTC_ERROR_COMPILATION;
 }
 
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *size) {

@@ -16,7 +16,7 @@ const char *tour_config(const char *more) {
         "   'state': {'x': 'twice', 'age': 0, 'hits': 0, 'seen': 0,"
         "             'walk': {'value': 'uniform(0, 1)', 'per': 'simulation'}},"
         "   'equations': ['dx/dt = gain * rate', 'dwalk/dt = xi'],"
-        "   'on_tick': ['age += 1', 'seen = ramp'],"
+        "   'on_tick': ['age += 1', 'seen = ramp[age, 0]'],"
         "   'spike': {'when': 'age >= 4 + i', 'reset': ['age = 0']}}},"
         " 'projections': {'syn': {'from': 'cell', 'to': 'cell', 'delay': 1, 'state': {'w': 1},"
         "                         'on_pre': ['post.hits += w']}},"

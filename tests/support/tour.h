@@ -36,7 +36,7 @@ enum { TOUR_FIRST_TICKS = 6, TOUR_QUEUED_TICKS = 50000, TOUR_QUEUED_GPU_TICKS = 
 typedef struct Tour {
     const Library *nb;
     const char *options, *config;
-    bool solves; /* a readout and a ridge regression */
+    bool solves; /* a readout and a ridge regression; the readout needs barriers on a GPU */
     int64_t long_ticks;
 
     nb_batch *batch;

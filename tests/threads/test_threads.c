@@ -46,7 +46,7 @@ TEST_EACH(each_thread_has_its_batches, 2) {
     const char *options = options_for(_i);
     void *tours[THREADS];
     for (int k = 0; k < THREADS; k++) {
-        Tour *tour = tours[k] = new_tour(options, true);
+        Tour *tour = tours[k] = new_tour(options, _i == 0);
         tour->nb = &watched;
         if (k == 0)
             ASSERT_TOUR(tour); /* so that the others find the kernels compiled */

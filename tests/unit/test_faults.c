@@ -216,5 +216,5 @@ TEST_EACH(each_driver_call_fails_in_turn, 2) {
     fault.victim = DRIVER_CALL;
     fault.driver = use_standin();
     fault.driver->fail_with = _i ? 700 : 2;
-    try_each_fault(new_tour("{\"device\": \"cuda\"}", true), _i ? 1 : stride_of(5), 100);
+    try_each_fault(new_tour("{\"device\": \"cuda\"}", false), _i ? 1 : stride_of(5), 100);
 }
