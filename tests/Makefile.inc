@@ -29,6 +29,7 @@ DEVICE_TESTS += tests/test_frames
 DEVICE_TESTS += tests/test_functions
 DEVICE_TESTS += tests/test_guest
 DEVICE_TESTS += tests/test_lifecycle
+DEVICE_TESTS += tests/test_loads
 DEVICE_TESTS += tests/test_optimizer
 DEVICE_TESTS += tests/test_loaded_terms
 DEVICE_TESTS += tests/test_random_networks

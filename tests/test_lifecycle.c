@@ -1,10 +1,5 @@
 /* Opening, planning, configuring and ending a batch. */
-#include "tests/support/process.h"
 #include "tests/support/tour.h"
-
-#include <dlfcn.h>
-#include <malloc.h>
-#include <stdio.h>
 
 static int64_t described(nb_batch *batch, const char *section, const char *key) {
     json_t *number = json_object_get(json_object_get(describe(batch), section), key);
@@ -129,63 +124,4 @@ TEST(batches_are_independent) {
     close_batch(first);
     step(second, 5);
     assert_tour_state(second, 3, 10);
-}
-
-static void load_use_and_unload(const char *path, Tour *tour) {
-    Library library;
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-#define FIND(name) library.name = dlsym(handle, "nb_" #name);
-    NB_FUNCTIONS(FIND)
-    tour->nb = &library;
-    ASSERT_TOUR(tour);
-    tour->nb = NULL;
-    dlclose(handle);
-}
-
-/* The small free blocks that glibc keeps for a thread count as used, so their lists are filled. */
-static int64_t heap_bytes(void) {
-    for (size_t size = 24; size <= 1032; size += 16) {
-        void *volatile blocks[8];
-        for (int k = 0; k < COUNT_OF(blocks); k++)
-            blocks[k] = malloc(size);
-        for (int k = 0; k < COUNT_OF(blocks); k++)
-            free(blocks[k]);
-    }
-    struct mallinfo2 heap = mallinfo2();
-    return (int64_t)(heap.uordblks + heap.hblkhd);
-}
-
-/* The limit of a plan is 90% of what is free at that time. */
-static int64_t free_on_device(nb_batch *batch) {
-    const char *text = NULL;
-    ASSERT_OK(batch, nb()->plan(batch, lone_state("0", 1), &text));
-    return json_integer_value(
-        json_object_get(json_object_get(parse_json(text), "memory"), "limit"));
-}
-
-TEST(a_thousand_loads_leave_memory_flat) {
-    mallopt(M_ARENA_MAX, 1); /* each further arena would look like a leak of 2 KiB */
-    /* It keeps a GPU's context, which takes 0.4 s to make. */
-    nb_batch *keeper = open_batch(NULL);
-    bool is_emulated = !on_gpu() && !json_object_get(describe(keeper), "threads");
-    int cycles = is_emulated ? 20 : 1000, warm_up = 10;
-    const char *path = library_path();
-    Tour *tour = new_tour("{\"threads\": 2}", false);
-    for (int k = 0; k < warm_up; k++)
-        load_use_and_unload(path, tour);
-    int64_t on_device = free_on_device(keeper), heap = heap_bytes();
-    int descriptors = open_descriptors(), threads = running_threads(), mappings = memory_mappings();
-    for (int k = 0; k < cycles; k++) {
-        tour->long_ticks = k % 50 ? 5 : TOUR_QUEUED_GPU_TICKS;
-        load_use_and_unload(path, tour);
-    }
-    /* The smallest block, lost once in each cycle, would make 32,000 bytes. */
-    int64_t growth = heap_bytes() - heap, taken = on_device - free_on_device(keeper);
-    printf("%d cycles: the heap grew by %lld bytes\n", cycles, (long long)growth);
-    fflush(stdout);
-    ck_assert_int_lt(growth, on_gpu() ? 1 << 20 : 16000);
-    ck_assert_int_le(on_gpu() ? taken : 0, 4 << 20);
-    ck_assert_int_eq(open_descriptors(), descriptors);
-    ck_assert_int_lt(memory_mappings(), mappings + 20);
-    ck_assert(threads_fall_to(threads));
 }

@@ -122,7 +122,9 @@ print(open("/proc/self/maps").read())"""
 def test_a_wheel_packs_an_fmu(from_wheel, tmp_path):
     (tmp_path / "decay.json").write_text(json.dumps(DECAY))
     call(from_wheel / "bin/python", "-m", "neurobatch", "fmu", "decay.json", "-o", "decay.fmu", cwd=tmp_path)
-    assert "libneurobatch.so" in call(sys.executable, "-m", "zipfile", "--list", tmp_path / "decay.fmu")
+    script = "import fmpy; fmpy.simulate_fmu('decay.fmu'); print(open('/proc/self/maps').read())"
+    mapped = call(sys.executable, "-c", script, cwd=tmp_path)
+    assert re.search("/binaries/.*/libneurobatch.so", mapped) and re.search("/binaries/.*/libjansson.so", mapped)
 
 
 def test_the_plugin_finds_nvidias_wheels_beside_its_own(from_wheel):

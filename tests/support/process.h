@@ -3,6 +3,11 @@
 #define NB_TESTS_SUPPORT_PROCESS_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+/* glibc's allocator, for a test program that defines malloc itself. */
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t),
+    *__libc_memalign(size_t, size_t), __libc_free(void *);
 
 int open_descriptors(void);
 int running_threads(void);

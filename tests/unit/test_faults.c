@@ -13,9 +13,6 @@
 #include <stdlib.h>
 
 /* This program's malloc stands in for the C library's, for every library in the process. */
-void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t),
-    *__libc_memalign(size_t, size_t), __libc_free(void *);
-
 typedef enum Victim { OWN_ALLOCATION, JANSSON_ALLOCATION, DRIVER_CALL } Victim;
 
 static struct {
