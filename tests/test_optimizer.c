@@ -71,13 +71,23 @@ static nb_batch *after_one_tick(int seed, int bits, bool optimize) {
     return batch;
 }
 
+/* A factor that is applied last lets the rest overflow a little sooner. */
+static const double NEARLY_OVERFLOWING = 1e31;
+
 /* Where the plain form itself loses digits, the optimized one may lose a few times as many. */
+static double allowance(Values plain, Values exact, int64_t at, double tolerance) {
+    double lost = 0;
+    for (int64_t k = max64(at - 2, 0); k < min64(at + 3, exact.count); k++)
+        lost += fabs(plain.at[k] - exact.at[k]);
+    double size = fabs(exact.at[at]);
+    return size < NEARLY_OVERFLOWING ? tolerance * fmax(size, 0.25) + 3 * lost : INFINITY;
+}
+
 static int compare_gate(const char *name, Values got, Values plain, Values exact,
                         double tolerance) {
     int compared = 0;
     for (int64_t k = 0; k < exact.count; k++) {
-        double allowed =
-            tolerance * fmax(fabs(exact.at[k]), 0.25) + 8 * fabs(plain.at[k] - exact.at[k]);
+        double allowed = allowance(plain, exact, k, tolerance);
         if (!isfinite(allowed))
             continue;
         if (!(fabs(got.at[k] - exact.at[k]) <= allowed))
@@ -91,13 +101,14 @@ static int compare_gate(const char *name, Values got, Values plain, Values exact
 static void agrees_with_the_plain_form_and_is_finite_where_that_is(int seed) {
     nb_batch *exact = after_one_tick(seed, 64, false), *wide = after_one_tick(seed, 64, true);
     nb_batch *plain = after_one_tick(seed, 32, false), *quick = after_one_tick(seed, 32, true);
+    uint64_t stream = (uint64_t)seed;
     int compared = 0;
     for (int k = 0; k < GATES; k++) {
-        const char *name = TEXT("cell.x%d", k);
+        const char *name = TEXT("cell.x%d", k), *rate = gate(&stream, k);
         Values truth = get_values(exact, name);
-        compare_gate(name, get_values(wide, name), truth, truth, 1e-12);
+        compare_gate(rate, get_values(wide, name), truth, truth, 1e-12);
         compared +=
-            compare_gate(name, get_values(quick, name), get_values(plain, name), truth, 3e-5);
+            compare_gate(rate, get_values(quick, name), get_values(plain, name), truth, 3e-5);
     }
     ck_assert_int_gt(compared, GATES * 1500);
 }

@@ -135,19 +135,21 @@ static bool peel(Graph *g, Line *line) {
     return true;
 }
 
-/* slope * node as one multiply-add. Only for exponents, where the absolute error counts. */
-static Node *linear_exponent(Optimizer *o, Node *node, double slope) {
-    Line line = {slope, node, constant(0)};
+/* slope * node + offset as one multiply-add. Only for exponents, where the absolute error counts.
+ */
+static Node *linear_exponent(Optimizer *o, Node *node, double slope, double offset) {
+    Line line = {slope, node, constant(offset)};
     while (peel(o->g, &line))
         continue;
     Scaled term = scaled_by(o->g, form_of(o, line.rest), line.slope);
     return unscaled(o->g, line.offset.factor == 0 ? term : scaled_sum(o->g, term, line.offset));
 }
 
-/* exp(sign * exponent) */
-static Node *exponential(Optimizer *o, Node *exponent, double sign) {
-    Node *linear = linear_exponent(o, exponent, is_single(o) ? sign * M_LOG2E : sign);
-    return apply1(o->g, is_single(o) ? OP_EXP2 : OP_EXP, linear);
+/* exp(sign * exponent + offset) */
+static Node *exponential(Optimizer *o, Node *exponent, double sign, double offset) {
+    double scale = is_single(o) ? M_LOG2E : 1;
+    return apply1(o->g, is_single(o) ? OP_EXP2 : OP_EXP,
+                  linear_exponent(o, exponent, sign * scale, offset * scale));
 }
 
 /* size * series(stretch * x) */
@@ -171,8 +173,10 @@ static Node *is_unusual(Graph *g, Node *x, double stretch, Range range) {
     return unusual;
 }
 
-/* size * exprel(z) as a polynomial, which needs no special function. */
-static Node *sized_exprel(Optimizer *o, Node *z, double size) {
+/* drift * size * exprel(z) with a polynomial, which needs no special function. For other z both
+ * factors are rescaled, or the reciprocal of a huge rate would vanish. */
+static Node *times_exprel(Optimizer *o, Node *drift, double size, Node *z) {
+    static const double RESCALED = 0x1p-24;
     Graph *g = o->g;
     Range range = range_of(&o->ranges, z);
     Range fitted = {fmax(range.low, USUAL_EXPONENTS.low), fmin(range.high, USUAL_EXPONENTS.high)};
@@ -183,22 +187,24 @@ static Node *sized_exprel(Optimizer *o, Node *z, double size) {
         !form.scale && fabs(log2(fabs(form.factor))) * series.degree <= (is_single(o) ? 60 : 600);
     Node *x = folds ? form.core : unscaled(g, form);
     double stretch = folds ? form.factor : 1;
+    Node *unusual = is_unusual(g, x, stretch, range);
     Node *far = times(g, apply1(g, OP_EXPREL, times(g, x, stretch)), size);
     if (is_single(o)) {
         Node *grown = apply1(g, OP_EXP2, times(g, x, stretch * M_LOG2E));
         Node *rise =
             apply3(g, OP_FMA, grown, number(g, size / stretch), number(g, -size / stretch));
-        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, x));
+        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, times(g, x, RESCALED)));
+        drift = apply3(g, OP_RARE, unusual, times(g, drift, RESCALED), drift);
     }
-    return apply3(g, OP_RARE, is_unusual(g, x, stretch, range), far,
-                  horner(g, &series, x, stretch, size));
+    return multiply(g, drift,
+                    apply3(g, OP_RARE, unusual, far, horner(g, &series, x, stretch, size)));
 }
 
 /* With w = u / ln 2: ln 2 * w / (2^w - 1), and its series near 0. */
 static Scaled bernoulli_of(Optimizer *o, Node *u) {
     static const Series near_zero = {2, {1, -0.5, 1.0 / 12 - 0.000046}}; /* least error to 0.2 */
     Graph *g = o->g;
-    Node *w = linear_exponent(o, u, M_LOG2E);
+    Node *w = linear_exponent(o, u, M_LOG2E, 0);
     Node *far = multiply(g, w, apply1(g, OP_RECIPROCAL, plus(g, apply1(g, OP_EXP2, w), -1)));
     Node *is_near = less(g, apply1(g, OP_ABS, w), number(g, 0.2 * M_LOG2E));
     return (Scaled){M_LN2, NULL, choose(g, is_near, horner(g, &near_zero, w, M_LN2, M_LOG2E), far)};
@@ -228,6 +234,10 @@ static bool is_always_usual(Range range) {
 }
 
 static Scaled product_form(Optimizer *o, Node *a, Node *b) {
+    /* A small factor that waited to be applied would let the exponential overflow too soon. */
+    if (a->op == OP_CONSTANT && b->op == OP_EXP && b->type == o->g->real && a->number > 0 &&
+        a->number < 1)
+        return scaled(exponential(o, b->operands[0], 1, log(a->number)));
     Scaled left = form_of(o, a);
     if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real)
         return scaled_product(o->g, left, form_of(o, b));
@@ -237,8 +247,9 @@ static Scaled product_form(Optimizer *o, Node *a, Node *b) {
         !is_always_usual(range_of(&o->ranges, b->operands[0])))
         return scaled_product(o->g, (Scaled){left.factor / z.factor, left.scale, gap},
                               scaled(relaxed_share(o->g, z.core, z.factor)));
-    Node *gain = sized_exprel(o, b->operands[0], left.factor);
-    return scaled_product(o->g, (Scaled){1, left.scale, left.core}, scaled(gain));
+    if (!left.core)
+        return scaled_product(o->g, left, form_of(o, b));
+    return (Scaled){1, left.scale, times_exprel(o, left.core, left.factor, b->operands[0])};
 }
 
 static Scaled logarithm_of(Optimizer *o, Node *x) {
@@ -269,8 +280,8 @@ static Scaled compute_form(Optimizer *o, Node *node) {
     case OP_SUBTRACT: return sum_of(o, form_of(o, x[0]), scaled_by(g, form_of(o, x[1]), -1));
     case OP_MULTIPLY: return product_form(o, x[0], x[1]);
     case OP_DIVIDE: return scaled_product(g, form_of(o, x[0]), inverse_of(o, form_of(o, x[1])));
-    case OP_EXP: return scaled(exponential(o, x[0], 1));
-    case OP_SIGMOID: return inverse_of(o, scaled(plus(g, exponential(o, x[0], -1), 1)));
+    case OP_EXP: return scaled(exponential(o, x[0], 1, 0));
+    case OP_SIGMOID: return inverse_of(o, scaled(plus(g, exponential(o, x[0], -1, 0), 1)));
     case OP_LOG: return logarithm_of(o, x[0]);
     case OP_BERNOULLI:
         return is_single(o) ? bernoulli_of(o, x[0]) : with_optimized_operands(o, node, 0);

@@ -86,6 +86,8 @@ Scaled scaled_sum(Graph *g, Scaled a, Scaled b) {
         return scaled(add(g, unscaled(g, a), unscaled(g, b)));
     if (!shares_coefficient(a, b))
         return scaled(fused_sum(g, a, b));
+    if (fabs(a.factor) < fabs(b.factor)) /* with the larger outside, the core overflows later */
+        return scaled_sum(g, b, a);
     Node *core =
         fused_sum(g, (Scaled){1, NULL, a.core}, (Scaled){b.factor / a.factor, NULL, b.core});
     return (Scaled){a.factor, a.scale, core};

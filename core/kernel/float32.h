@@ -43,11 +43,15 @@ FUNCTION f32 f32_bernoulli(f32 x) {
     return f32_select(is_small(x, 0.25f), series, x * f32_reciprocal(f32_exp(x) - 1.0f));
 }
 
-/* Near 0, twice the inverse hyperbolic tangent of x / (2 + x). */
-FUNCTION f32 f32_log1p(f32 x) {
+/* For |x| < 0.3: twice the inverse hyperbolic tangent of x / (2 + x). */
+FUNCTION f32 small_log1p(f32 x) {
     const f32 s = x * f32_reciprocal(x + 2.0f), square = s * s;
     const f32 even = f32_fma(f32_fma(square, F(2.0f / 7), F(0.4f)), square, F(2.0f / 3));
-    return f32_select(is_small(x, 0.3f), s * f32_fma(even, square, F(2)), f32_log(x + 1.0f));
+    return s * f32_fma(even, square, F(2));
+}
+
+FUNCTION f32 f32_log1p(f32 x) {
+    return f32_select(is_small(x, 0.3f), small_log1p(x), f32_log(x + 1.0f));
 }
 
 FUNCTION f32 f32_sigmoid(f32 x) {
@@ -107,7 +111,10 @@ FUNCTION f32 f32_sign(f32 x) {
 }
 
 FUNCTION f32 f32_pow(f32 x, f32 y) {
-    const f32 size = f32_exp2(y * f32_log2(f32_abs(x))), half = y * 0.5f;
+    const f32 excess = f32_abs(x) - 1.0f; /* near 1, a GPU's logarithm has only absolute accuracy */
+    const f32 doublings =
+        f32_select(is_small(excess, 0.3f), small_log1p(excess) * LOG2_E, f32_log2(f32_abs(x)));
+    const f32 size = f32_exp2(y * doublings), half = y * 0.5f;
     const f32 whole = f32_select(MASK(f32_floor(half) == half), size, -size);
     const f32 of_negative = f32_select(MASK(f32_floor(y) == y), whole, F(NOT_A_NUMBER));
     return f32_select(MASK(y == 0.0f) | MASK(x == 1.0f), F(1),
