@@ -190,6 +190,7 @@ static void load_arrays(void *context) {
         engine->slots[array->slot].is_set = stored->header.flags & SET_BY_HOST;
         engine->slots[array->slot].is_changed = false;
     }
+    renew_tables(engine);
 }
 
 void batch_load(nb_batch *batch, const void *buffer, int64_t size) {

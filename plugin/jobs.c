@@ -73,6 +73,14 @@ static void update_parameters(Engine *engine) {
     engine->parameters_are_stale = false;
 }
 
+void renew_tables(Engine *engine) {
+    const Program *p = engine->program;
+    for (int k = first_job_for(p, JOB_PARAMETER), stop = first_job_for(p, JOB_INITIAL); k < stop;
+         k++)
+        if (p->jobs.items[k]->assign.to->kind == KIND_TABLE)
+            launch_jobs(engine, k, k + 1);
+}
+
 /* A cycle that sets the same states each time uploads nothing here. */
 static void update_pins(Engine *engine) {
     bool differs = false;

@@ -17,6 +17,8 @@ static inline bool is_settled(const Engine *engine) {
 /* These queue work on the device, so no step may be waiting in the queue. */
 void run_first_jobs(Engine *engine);
 void settle(Engine *engine);
+/* Tables of terms are not saved, so they are worked out again from loaded parameters. */
+void renew_tables(Engine *engine);
 /* Settles, and brings an array into the form that hosts see. */
 void prepare_view(Engine *engine, const Variable *array);
 

@@ -7,7 +7,7 @@
 
 typedef struct Phase {
     struct Scheduler *scheduler;
-    int level;
+    Nodes wanted; /* by synapses in the next phase */
     Rewrite cut;
     Block **blocks; /* by the population's id */
 } Phase;
@@ -87,26 +87,11 @@ static Node *cut(Rewrite *pass, Node *node) {
     return map_get(&s->kept, node);
 }
 
-/* `nodes` has operands first. Gives each node's level by its id, and the highest. */
-static int *levels_of(const Program *p, Nodes nodes, int *highest) {
-    int *levels = NEW_ARRAY(p->arena, int, p->g->node_count);
-    FOR_EACH (node, nodes) {
-        int64_t level = 0;
-        for (int k = 0; k < node->arity; k++)
-            level = max64(level, levels[node->operands[k]->id]);
-        levels[node->id] = (int)level + is_exchange(node);
-        *highest = (int)max64(*highest, levels[node->id]);
-    }
-    return levels;
-}
-
-static void publish(Phase *phase, Nodes nodes, const int *levels) {
+static void publish(Phase *phase) {
     Scheduler *s = phase->scheduler;
-    FOR_EACH (node, nodes)
-        if (is_exchange(node) && levels[node->id] == phase->level + 1 &&
-            !map_get(&s->published, node->operands[0]))
-            map_put(&s->published, node->operands[0],
-                    stored_by(phase, node->operands[0], KIND_SHARED));
+    FOR_EACH (value, phase->wanted)
+        if (!map_get(&s->published, value))
+            map_put(&s->published, value, stored_by(phase, value, KIND_SHARED));
 }
 
 static void append_phase(Program *p, Block *stage, const Phase *phase) {
@@ -125,15 +110,19 @@ void schedule(Program *p, Block *stage, Blocks blocks, bool await) {
         collect_block(&seen, &nodes, block);
     }
     int last = 0;
-    const int *levels = levels_of(p, nodes, &last);
+    FOR_EACH (node, nodes)
+        last = (int)max64(last, node->level);
     p->publishes |= last > 0;
     last = (int)max64(last, await);
     Scheduler s = {p, NEW_ARRAY(p->arena, Phase, last + 1), empty, empty, empty};
+    FOR_EACH (node, nodes)
+        if (is_exchange(node))
+            PUSH(p->arena, s.phases[node->level - 1].wanted, node->operands[0]);
     for (int level = 0; level <= last; level++) {
         Phase *phase = &s.phases[level];
-        *phase = (Phase){&s, level, rewrite_pass(p->g, cut, phase),
+        *phase = (Phase){&s, phase->wanted, rewrite_pass(p->g, cut, phase),
                          NEW_ARRAY(p->arena, Block *, p->net->populations.count)};
-        publish(phase, nodes, levels);
+        publish(phase);
     }
     FOR_EACH (block, blocks)
         rewrite_block(&s.phases[last].cut, block);

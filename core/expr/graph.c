@@ -47,18 +47,20 @@ static void grow(Graph *g) {
 
 static void derive(Node *node) {
     node->traits = node->own_traits;
-    node->rank = node->rarity = node->arity = 0;
+    node->rank = node->rarity = node->level = node->arity = 0;
     for (; node->arity < MAX_OPERANDS && node->operands[node->arity]; node->arity++) {
         const Node *operand = node->operands[node->arity];
         node->traits |= operand->traits;
         node->rank = (int)max64(node->rank, operand->rank);
         node->rarity = (int)max64(node->rarity, operand->rarity);
+        node->level = (int)max64(node->level, operand->level);
         /* The CPU has float32 arithmetic for vectors only. */
         if (operand->type == TYPE_FLOAT && node->op > OP_CHECKED)
             node->traits |= ON_LANES;
     }
     node->rank += node->op == OP_SUM || node->op == OP_RARE;
     node->rarity += node->op == OP_RARE;
+    node->level += node->op == OP_PRE && is_dynamic(node);
     if (node->traits & ON_SIMULATION)
         node->traits |= ON_LANES;
 }

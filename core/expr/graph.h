@@ -114,6 +114,7 @@ typedef struct Node {
     int arity, id;
     int rank;   /* how deeply sums and rare values nest in it; equal ranks are independent */
     int rarity; /* the same for rare values alone */
+    int level;  /* how deeply reads of a source's changing values nest in it */
     struct Node *next_in_bucket;
 } Node;
 
