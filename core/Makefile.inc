@@ -55,6 +55,7 @@ core_libcore_la_SOURCES += core/model/values.c core/model/values.h
 core_libcore_la_SOURCES += core/model/variable.c core/model/variable.h
 
 core_libcore_la_SOURCES += core/codegen/blocks.c
+core_libcore_la_SOURCES += core/codegen/calendar.c
 core_libcore_la_SOURCES += core/codegen/delays.c
 core_libcore_la_SOURCES += core/codegen/events.c
 core_libcore_la_SOURCES += core/codegen/faults.c

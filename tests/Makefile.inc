@@ -20,6 +20,7 @@ UNIT_TESTS += tests/unit/test_transfer
 # These load the library (see tests/support/host.h), and run once on each device. The devices are
 # listed in tests/run-tests.in.
 DEVICE_TESTS =
+DEVICE_TESTS += tests/test_calendar
 DEVICE_TESTS += tests/test_calls
 DEVICE_TESTS += tests/test_cases
 DEVICE_TESTS += tests/test_checkpoints

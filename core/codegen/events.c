@@ -24,7 +24,7 @@ static Node *first_word(Program *p, const Group *population, Node *row) {
     return multiply(p->g, row, integer(p->g, spike_words(population)));
 }
 
-static Node *word_of_age(Program *p, const Group *population, Node *age) {
+Node *word_of_age(Program *p, const Group *population, Node *age) {
     const Plan *plan = plan_of(p, population);
     return first_word(p, population, ring_row(p, plan->ring_head, plan->ring_ticks, age));
 }
@@ -96,13 +96,17 @@ static void run_event(Events *events, Block *block, Statements statements) {
     store_states(events->p, &sequence);
 }
 
+static bool searches(const Program *p, const Group *projection) {
+    return plan_of(p, projection)->is_unrolled || projection->connect == CONNECT_ONE_TO_ONE;
+}
+
 /* A few synapses each look for their spike. Otherwise the loop is over the spikes that are due:
  * those of one age, or with a delay for each synapse, those of every age in turn. */
 static Block *on_pre(Events *events, const Group *projection) {
     Program *p = events->p;
     Graph *g = p->g;
     Node *delay = delay_ticks(p, projection);
-    if (plan_of(p, projection)->is_unrolled || projection->connect == CONNECT_ONE_TO_ONE) {
+    if (searches(p, projection)) {
         Node *source = at_source(g, projection, element_index(g, projection->from));
         Block *targets = new_block(p, BLOCK_NEURONS, projection->to, NULL);
         Node *is_due = has_spiked(p, projection->from, source, delay);
@@ -141,7 +145,9 @@ void lower_events(Program *p, Block *stage, Rewrite *keep_sums) {
     bool has_spikes = stage->inner.count > 0;
     Blocks blocks = {0};
     FOR_EACH (projection, p->net->projections) {
-        if (projection->on_pre.count)
+        if (projection->on_pre.count && !searches(p, projection) && keeps_calendar(projection))
+            deliver_by_calendar(p, projection, &blocks);
+        else if (projection->on_pre.count)
             PUSH(p->arena, blocks, on_pre(&events, projection));
         if (projection->on_post.count)
             PUSH(p->arena, blocks, on_post(&events, projection));

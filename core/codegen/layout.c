@@ -126,7 +126,9 @@ static void place_populations(Program *p, const Load *loads, int team, Estimate 
 
 static double delivery_work(const Program *p, const Group *projection, int team) {
     double words = (double)spike_words(projection->from);
-    double ages = projection->delay->variable->group ? (double)projection->max_delay + 1 : 1;
+    double ages = projection->delay->variable->group && !keeps_calendar(projection)
+                      ? (double)projection->max_delay + 1
+                      : 1;
     /* Teams that share a warp wait for each other's spikes. */
     double spikes = FIRING_SHARE * (double)projection->from->size * fmax(WARP / (double)team, 1);
     double scan = team < WARP ? 4 * words : 10 * ceil(words / WARP);

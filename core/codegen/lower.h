@@ -70,6 +70,12 @@ Node *is_held(Program *p, const Symbol *state);
 void plan_spike_rings(Program *p);
 void lower_events(Program *p, Block *stage, Rewrite *keep_sums);
 Node *has_spiked(Program *p, const Group *population, Node *neuron, Node *age);
+/* Where the spikes of that many ticks ago start in the population's ring. */
+Node *word_of_age(Program *p, const Group *population, Node *age);
+
+/* calendar.c: on_pre with a delay for each synapse, where it only adds fixed amounts. */
+bool keeps_calendar(const Group *projection);
+void deliver_by_calendar(Program *p, const Group *projection, Blocks *blocks);
 
 /* statements.c: runs them in order on top of `states`, a pass from old values to present ones. */
 typedef struct Sequence {
@@ -82,6 +88,7 @@ Sequence start_sequence(Program *p, Block *block, Rewrite *prepare, Rewrite *adv
 Node *evaluate(Program *p, Sequence *sequence, Node *node);
 void run_statements(Program *p, Sequence *sequence, Statements statements);
 void store_states(Program *p, Sequence *sequence);
+Node *accepts_additions(Program *p, const Symbol *state);
 
 /* samples.c, moments.c and spike_outputs.c: outputs. */
 typedef struct Sampling {

@@ -49,16 +49,18 @@ Node *evaluate(Program *p, Sequence *sequence, Node *node) {
 }
 
 /* A held state takes no additions from its spike on, which is before its `ready` has moved. */
-static void add_to_target(Program *p, Block *block, const Symbol *state, Node *amount) {
+Node *accepts_additions(Program *p, const Symbol *state) {
     Graph *g = p->g;
-    Node *accepts = NULL;
-    if (state->is_held) {
-        const Group *target = state->group;
-        Node *starts_rest = both(g, current(p, plan_of(p, target)->fired),
-                                 less(g, number(g, 0), target->refractory));
-        accepts =
-            at_target(g, block->group, opposite(g, either(g, is_held(p, state), starts_rest)));
-    }
+    const Group *target = state->group;
+    if (!state->is_held)
+        return truth(g, true);
+    Node *starts_rest =
+        both(g, current(p, plan_of(p, target)->fired), less(g, number(g, 0), target->refractory));
+    return opposite(g, either(g, is_held(p, state), starts_rest));
+}
+
+static void add_to_target(Program *p, Block *block, const Symbol *state, Node *amount) {
+    Node *accepts = at_target(p->g, block->group, accepts_additions(p, state));
     add_assign(p, block, (Assign){state->variable, amount, MODE_ADD, .when = accepts});
 }
 

@@ -96,14 +96,23 @@ SINGLE_DRAW(i32, bits)
 SINGLE_DRAW(real, uniform)
 SINGLE_DRAW(real, normal)
 
-/* The usual draw, of a small mean, is 0 for certain: exp(-mean) is at least 1 - mean. */
+/* Inversion from the upper tail, which keeps its digits for a tiny mean. Large means and the far
+ * tail are left to float64. */
 #if !FLOAT64
 FUNCTION f32 f32_poisson(f32 mean, i32 bits) {
-    const f32 uniform = as_uniform(CONVERT(u32, bits));
-    const mask open = mask_not(MASK(mean >= 0.0f) & MASK(uniform + mean < 0.999999f));
+    const f32 above = as_uniform(~CONVERT(u32, bits));
     f32 count = F(0);
-    for (int n = 0; n < LANES && mask_any(open); n++)
-        if (LANE(open, n))
+    if (!mask_any(mask_not(MASK(mean >= 0.0f) & MASK(above > mean))))
+        return count; /* the usual draw of a small mean: 1 - exp(-mean) is at most the mean */
+    f32 tail = -f32_expm1(-mean), term = f32_exp(-mean);
+    const mask is_plain = MASK(mean >= 0.0f) & MASK(mean < 10.0f) & MASK(above > tail * 0x1p-13f);
+    NO_UNROLL for (float k = 1; mask_any(is_plain & MASK(above < tail)); k++) {
+        count = f32_select(MASK(above < tail), F(k), count);
+        term = term * mean * f32_reciprocal(F(k));
+        tail = tail - term;
+    }
+    for (int n = 0; n < LANES && mask_any(mask_not(is_plain)); n++)
+        if (!LANE(is_plain, n))
             LANE(count, n) = (float)double_poisson(LANE(mean, n), LANE(bits, n));
     return count;
 }

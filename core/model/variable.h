@@ -19,7 +19,7 @@ typedef enum Kind {
     /* Hidden in device memory. */
     KIND_CARRIED,   /* lasts from tick to tick: accumulators, rings, generators */
     KIND_TABLE,     /* fixed by nb_configure */
-    KIND_WORKSPACE, /* means nothing between launches */
+    KIND_WORKSPACE, /* not saved: scratch, or made anew from what is */
     /* Not in the table. */
     KIND_RECORD, /* a launch's samples, whose address is an argument */
     KIND_LOCAL,  /* a lane's own, for one launch */

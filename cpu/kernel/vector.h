@@ -70,6 +70,9 @@ FUNCTION unsigned mask_bits(mask m) {
         FOR_LANES(n) x[n] = vectors[index[n]][n];                                                  \
         return x;                                                                                  \
     }                                                                                              \
+    SUBROUTINE void type##_add_to(item *array, i64 at, type x, mask m) {                           \
+        FOR_BITS(n, mask_bits(m)) array[at[n]] += x[n];                                            \
+    }                                                                                              \
     SUBROUTINE void type##_store(item *array, i64 at, type x, mask m) {                            \
         FOR_BITS(n, mask_bits(m)) array[at[n]] = x[n];                                             \
     }
@@ -90,10 +93,6 @@ BASICS(f64, double, i64)
 
 FUNCTION mask mask_select(mask m, mask a, mask b) {
     return (m & a) | (~m & b);
-}
-
-SUBROUTINE void f64_add_to(double *array, i64 at, f64 x, mask m) {
-    FOR_BITS(n, mask_bits(m)) array[at[n]] += x[n];
 }
 
 SUBROUTINE void i32_or_into(int *array, i64 at, i32 x, mask m) {

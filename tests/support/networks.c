@@ -74,7 +74,7 @@ static void add_connect(Builder *b, int from, int to) {
 static void add_projection(Builder *b, int k) {
     static const char *const delays[] = {"", "", "'delay': 0.3,",
                                          "'delay': 'lag', 'max_delay': 0.7,",
-                                         "'delay': '0.1 * ((i + 2 * j) % 4)', 'max_delay': 0.3,"};
+                                         "'delay': '0.1 * ((i + 2 * j) % 7)', 'max_delay': 0.6,"};
     static const char *const weights[] = {"0.3", "'cos(i + 3 * j)'",
                                           "{'value': 'normal(0, 0.5)', 'per': 'simulation'}"};
     static const char *const synapses[] = {
