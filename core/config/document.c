@@ -103,8 +103,7 @@ static const char *syntax_mend(const char *text, const char *token, const json_e
 }
 
 static _Noreturn void refuse_syntax(Arena *arena, const char *text, const json_error_t *error) {
-    /* Jansson's lexer reports a failed allocation as bad syntax. */
-    if (errno == ENOMEM || !*error->text || json_error_code(error) == json_error_out_of_memory)
+    if (!*error->text || json_error_code(error) == json_error_out_of_memory)
         fail(NB_NO_MEMORY, "out of host memory while reading JSON");
     const char *token = last_token(text, text + strnlen(text, (size_t)error->position));
     const char *place = position_text(arena, text, token);
@@ -118,6 +117,37 @@ static _Noreturn void refuse_syntax(Arena *arena, const char *text, const json_e
 
 static void drop_document(void *document) {
     json_decref(document);
+}
+
+typedef struct Feed {
+    const char *at;
+    bool ran_short;
+} Feed;
+
+/* A byte at a time, because Jansson clears errno at each number. */
+static size_t feed_byte(void *buffer, size_t room, void *context) {
+    Feed *feed = context;
+    (void)room;
+    feed->ran_short |= errno == ENOMEM;
+    *(char *)buffer = *feed->at;
+    return *feed->at ? (feed->at++, 1) : 0;
+}
+
+/* Where its buffer for a token cannot grow, Jansson drops a character and says nothing. */
+static json_t *load_whole(const char *text, size_t flags, json_error_t *error) {
+    Feed feed = {text, false};
+    errno = 0;
+    json_t *document = json_load_callback(feed_byte, &feed, flags, error);
+    bool ran_short = feed.ran_short || errno == ENOMEM;
+    if (document && ran_short) { /* which malloc may also say when it succeeds */
+        json_t *again = json_loads(text, flags, error);
+        ran_short = !json_equal(document, again);
+        json_decref(again);
+    }
+    if (!ran_short)
+        return document;
+    json_decref(document);
+    fail(NB_NO_MEMORY, "out of host memory while reading JSON");
 }
 
 json_t *parse_document(Arena *arena, const char *text) {
@@ -137,10 +167,9 @@ json_t *parse_document(Arena *arena, const char *text) {
 
     json_error_t error;
     size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY;
-    errno = 0;
-    json_t *document = json_loads(text, flags, &error);
+    json_t *document = load_whole(text, flags, &error);
     if (!document && *error.text && json_error_code(&error) == json_error_numeric_overflow)
-        document = json_loads(text, flags | JSON_DECODE_INT_AS_REAL, &error);
+        document = load_whole(text, flags | JSON_DECODE_INT_AS_REAL, &error);
     if (!document)
         refuse_syntax(arena, text, &error);
     arena_defer(arena, drop_document, document);

@@ -208,6 +208,23 @@ TEST_EACH(janssons_allocations_fail_in_turn, 2) {
     try_each_fault(new_tour("{\"threads\": 2}", false), stride_of(199), 40);
 }
 
+/* Jansson's buffer for a token first grows within this number. */
+TEST(no_digit_is_lost_in_silence) {
+    const char *config = json_text(
+        "{'version': 1, 'dt': 0.00000000000000125, 'method': 'euler', 'populations': {'a': {}}}");
+    nb_batch *batch = open_batch(NULL);
+    json_set_alloc_funcs(malloc_for_jansson, free);
+    fault.victim = JANSSON_ALLOCATION;
+    for (int call = 1; call < 30; call++) {
+        const char *plan = NULL;
+        arm(call);
+        nb_status status = nb()->plan(batch, config, &plan);
+        arm(0);
+        if (status != NB_NO_MEMORY)
+            ASSERT_CONTAINS(plan ? plan : nb()->error(batch), "\"dt\": 1.25e-15,");
+    }
+}
+
 /* With CUDA_ERROR_OUT_OF_MEMORY and with CUDA_ERROR_ILLEGAL_ADDRESS. */
 TEST_EACH(each_driver_call_fails_in_turn, 2) {
     fault.victim = DRIVER_CALL;
