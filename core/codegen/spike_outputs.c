@@ -45,9 +45,14 @@ static void record_spikes(const Tally *t) {
                         both(g, is_wanted, both(g, is_kept(p, row), is_kept(p, position)))});
 }
 
+/* A lone lane with a few neurons counts in registers, or it would branch for each in every tick. */
 static Variable *memory(const Tally *t, const char *what, double initial) {
-    Variable *variable = add_accumulator(t->p, t->output, what, initial);
-    variable->in_place = true;
+    enum { FEW_NEURONS = 4 };
+    const Output *output = t->output;
+    const Plan *plan = plan_of(t->p, output->group);
+    bool has_few = plan->firing == FIRING_FLAGS && plan->slots > 1 && plan->slots <= FEW_NEURONS;
+    Variable *variable = add_accumulator(t->p, output, what, initial);
+    variable->in_place = !has_few || output->stat != STAT_COUNT || output->across;
     return variable;
 }
 
