@@ -26,6 +26,8 @@ Region *open_neurons(Region *team, const Group *population, const Selection *kep
         stop = max64(stop, kept->items[k] / p->layout.team + 1);
     }
     const char *slot = fresh_name(team->printer, "s");
+    if (!is_unrolled(team, population))
+        line(team, "NO_UNROLL"); /* left to itself, the compiler would take many times as long */
     Region *region = at_slot(open_count(team, slot, first, stop, is_unrolled(team, population)),
                              population, slot);
     if (population->size % p->layout.team)

@@ -71,7 +71,7 @@ Operand print_node(Region *region, Node *node);
 const char *widen_to(const Printer *printer, Operand operand, Type type, bool is_vector);
 const char *type_name(Type type, bool is_vector);
 bool is_vector_node(const Printer *printer, const Node *node);
-const char *draw_arguments(Region *region, const Node *draw);
+const char *draw_arguments(Region *region, const Node *node);
 const char *draw_kind(const Node *draw);
 void print_hoisted(Region *region, Node *node);
 

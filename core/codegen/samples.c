@@ -83,7 +83,7 @@ static Node *reduced(Program *p, Sampling *sampling, const Output *output, Node 
 /* Gives the block that runs for each element of the result, and the value that it samples. */
 Block *sampled_block(Program *p, Sampling *sampling, const Output *output, Node **value) {
     *value = or_nan_at_fault(p, lowered(p, output->of));
-    if (output->across)
+    if (output->group && output->across)
         *value = reduced(p, sampling, output, *value);
     if (!output->group || output->across) {
         PUSH(p->arena, sampling->late, new_block(p, BLOCK_TEAM, NULL, NULL));
