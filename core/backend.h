@@ -94,7 +94,10 @@ typedef struct DeviceOps {
      * array that is not all on this device is refused. Once warm they allocate nothing. */
     void (*write)(Device *device, const nb_array *on_device, const nb_array *from);
     void (*read)(Device *device, const nb_array *into, const nb_array *on_device);
-    /* The same from host memory to a caller's NB_CUDA array, apart from all queued work. */
+    /* Host memory for a launch's small result, or NULL. The next operation but that launch is the
+     * read() from there, which then needs no launch of its own. */
+    void *(*landing)(Device *device, int64_t bytes);
+    /* As read(), from host memory to a caller's NB_CUDA array, apart from all queued work. */
     void (*deliver)(Device *device, const nb_array *into, const nb_array *on_host);
 
     /* Queues a copy to memory from allocate_host on the drain stream. */

@@ -76,6 +76,11 @@ static void read_array(Device *device, const nb_array *into, const nb_array *on_
     device->counters.bytes_out += array_bytes(into);
 }
 
+static void *no_landing(Device *device, int64_t bytes) {
+    (void)device, (void)bytes;
+    return NULL;
+}
+
 static void deliver(Device *device, const nb_array *into, const nb_array *on_host) {
     convert(into, on_host, into);
     device->counters.bytes_in += array_bytes(on_host);
@@ -114,6 +119,7 @@ static const DeviceOps operations = {
     .zero = zero,
     .write = write_array,
     .read = read_array,
+    .landing = no_landing,
     .deliver = deliver,
     .drain = drain,
     .new_event = new_event,

@@ -102,6 +102,7 @@ void close_solvers(Gpu *gpu);
 /* transfer.c */
 void gpu_write(Device *device, const nb_array *on_device, const nb_array *from);
 void gpu_read(Device *device, const nb_array *into, const nb_array *on_device);
+void *gpu_landing(Device *device, int64_t bytes);
 void gpu_deliver(Device *device, const nb_array *into, const nb_array *on_host);
 
 /* Compiles and allocates what gpu_write and gpu_read need. */

@@ -138,6 +138,7 @@ static const DeviceOps operations = {
     .zero = zero,
     .write = gpu_write,
     .read = gpu_read,
+    .landing = gpu_landing,
     .deliver = gpu_deliver,
     .drain = drain,
     .new_event = new_event,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum {
+    LANDING_BYTES = 64 << 10,
     /* Below this, a kernel that reaches across the bus beats handing over to the copy engine. */
     ENGINE_BYTES = 1 << 20,
     /* From this on, waiting for the stream costs less than staging pinned memory again. */
@@ -180,6 +181,15 @@ static void produce(void *context, void *staged, int64_t offset, int64_t bytes) 
         gather(transfer, staged, offset / size, bytes / size);
 }
 
+void *gpu_landing(Device *device, int64_t bytes) {
+    Gpu *gpu = gpu_of(device);
+    if (bytes > LANDING_BYTES)
+        return NULL;
+    prepare_transfers(gpu);
+    gpu->compute.downloading = true;
+    return gpu->compute.ring;
+}
+
 void gpu_read(Device *device, const nb_array *into, const nb_array *on_device) {
     Gpu *gpu = gpu_of(device);
     Transfer transfer = {gpu, &gpu->compute, into, on_device};
@@ -190,6 +200,9 @@ void gpu_read(Device *device, const nb_array *into, const nb_array *on_device) {
     bool pinned = check_location(gpu, into);
     if (into->memory == NB_CUDA) {
         convert_on_gpu(&transfer);
+    } else if (on_device->data == gpu->compute.ring) {
+        channel_settle(gpu, &gpu->compute);
+        convert_array(into, on_device);
     } else if (pinned && is_plain_copy(&transfer) && bytes >= ENGINE_BYTES) {
         produce(&transfer, into->data, 0, bytes);
         channel_settle(gpu, &gpu->compute);

@@ -31,7 +31,7 @@ void batch_get(nb_batch *batch, const char *name, const nb_array *into) {
     check_array("nb_get", into);
     check_same_shape(&batch->scratch, "nb_get", name, &on_device, into);
     queue_finish(batch->queue);
-    prepare_view(batch->engine, array);
+    on_device.data = prepare_view(batch->engine, array);
     device->ops->read(device, into, &on_device);
     if (array_count(into))
         queue_note_idle(batch->queue);

@@ -58,7 +58,7 @@ static void save_array(Engine *engine, const Variable *array, char *at) {
     memcpy(at, &header, sizeof header);
     memcpy(at + sizeof header, array->name, header.name_bytes);
     items.data = at + items_offset(array);
-    prepare_view(engine, array);
+    on_device.data = prepare_view(engine, array);
     engine->device->ops->read(engine->device, &items, &on_device);
     memset((char *)items.data + bytes, 0, (size_t)(padded(bytes) - bytes));
 }

@@ -42,6 +42,7 @@ typedef struct Engine {
     /* The launching thread's. */
     Buffer buffers[2];
     int next_buffer;
+    double tick_seconds; /* as the CPU's last launch took; 0 before it, and on a GPU */
 } Engine;
 
 /* The stages of nb_configure. Each may fail; engine_free undoes whatever was done. */

@@ -3,7 +3,8 @@
 /* On a CPU, fewer items are not worth waking a thread for. */
 enum { ITEMS_IN_A_CPU_BLOCK = 4096, BLOCKS_PER_PROCESSOR = 32 };
 
-static void launch_jobs(Engine *engine, int first, int stop) {
+/* `result` is where a measure goes. */
+static void launch_into(Engine *engine, int first, int stop, void *result) {
     const Program *p = engine->program;
     Device *device = engine->device;
     int64_t items = 0;
@@ -18,9 +19,14 @@ static void launch_jobs(Engine *engine, int first, int stop) {
     size_t bytes = start_arguments(engine, &launch, engine->tick, engine->run);
     launch.first_job = first;
     launch.stop_job = stop;
+    launch.records[0] = result;
     device->ops->launch(device, engine->values,
                         min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * p->target.processors),
                         &launch, bytes);
+}
+
+static void launch_jobs(Engine *engine, int first, int stop) {
+    launch_into(engine, first, stop, NULL);
 }
 
 static int first_job_for(const Program *p, Purpose purpose) {
@@ -144,15 +150,21 @@ static void solve(Engine *engine, const Readout *readout) {
     engine->device->ops->solve_readout(engine->device, &problem);
 }
 
-void prepare_view(Engine *engine, const Variable *array) {
+void *prepare_view(Engine *engine, const Variable *array) {
+    Device *device = engine->device;
     const Program *p = engine->program;
     int view = engine->slots[array->slot].view;
     settle(engine);
+    void *place = array->kind == KIND_MEASURE && view >= 0
+                      ? device->ops->landing(device, variable_bytes(array, engine->net->held))
+                      : NULL;
+    place = place ? place : engine->arrays[array->slot];
     if (view >= 0)
-        launch_jobs(engine, view, view + 1);
+        launch_into(engine, view, view + 1, place);
     for (int k = 0; array->kind == KIND_READOUT && k < p->readouts.count; k++)
         if (p->readouts.items[k]->output == array->output && !engine->readouts_are_solved[k]) {
             solve(engine, p->readouts.items[k]);
             engine->readouts_are_solved[k] = true;
         }
+    return place;
 }

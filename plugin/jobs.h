@@ -19,7 +19,7 @@ void run_first_jobs(Engine *engine);
 void settle(Engine *engine);
 /* Tables of terms are not saved, so they are worked out again from loaded parameters. */
 void renew_tables(Engine *engine);
-/* Settles, and brings an array into the form that hosts see. */
-void prepare_view(Engine *engine, const Variable *array);
+/* Settles, and brings an array into the form that hosts see. Gives the place to read it from. */
+void *prepare_view(Engine *engine, const Variable *array);
 
 #endif

@@ -1,10 +1,14 @@
 #include "plugin/launch.h"
 
+#include "core/base/system.h"
+
 #include <math.h>
 
 /* A launch cannot be cancelled, so it is short; but it loads and stores all state, so it has many
  * ticks unless they are very slow. */
 static const double LAUNCH_SECONDS = 0.05, LONGEST_LAUNCH_SECONDS = 1;
+/* The CPU's threads all wait for the slowest after each launch, and must then be woken. */
+static const double CPU_LAUNCH_SECONDS = 0.25;
 enum { AMORTISING_TICKS = 512 };
 
 static int64_t step_blocks(const Engine *engine) {
@@ -32,8 +36,9 @@ static int64_t ticks_for_samples(Window window, int64_t tick, int64_t samples) {
 
 static int64_t launch_length(const Stretch *stretch, bool is_recording) {
     const Engine *engine = stretch->engine;
-    double tick_seconds = estimated_seconds(engine, 1);
-    double wanted = fmax(LAUNCH_SECONDS / tick_seconds,
+    bool is_timed = engine->tick_seconds > 0;
+    double tick_seconds = is_timed ? engine->tick_seconds : estimated_seconds(engine, 1);
+    double wanted = fmax((is_timed ? CPU_LAUNCH_SECONDS : LAUNCH_SECONDS) / tick_seconds,
                          fmin(AMORTISING_TICKS, LONGEST_LAUNCH_SECONDS / tick_seconds));
     int64_t ticks = (int64_t)fmin(ceil(wanted), MAX_LAUNCH_TICKS);
     if (is_recording && engine->footprint.buffer_ticks)
@@ -112,7 +117,10 @@ int64_t launch_next(Stretch *stretch, nb_frame *frame) {
         buffer = &engine->buffers[engine->next_buffer ^= 1];
     if (is_recording)
         aim_records(engine, frame, buffer, &launch);
+    int64_t start = nanoseconds();
     engine->device->ops->launch(engine->device, engine->step, step_blocks(engine), &launch, bytes);
+    if (engine->device->is_host)
+        engine->tick_seconds = 1e-9 * (double)(nanoseconds() - start) / launch.ticks;
     if (buffer)
         drain_records(engine, frame, buffer, &launch);
     gather_moments(engine, &launch);

@@ -2,11 +2,11 @@
  * the loop until it has lowered `unfinished`. So nobody waits for a worker that wakes late. */
 #include "core/base/pool.h"
 
+#include "core/base/system.h"
 #include "core/base/thread.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Waking a sleeper takes about this long, so shorter gaps between loops are spun through. */
@@ -32,12 +32,6 @@ struct Pool {
     int wanted, started;
     Waiter workers[];
 };
-
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static void relax(void) {
 #if defined(__x86_64__) || defined(__i386__)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { LINE_BYTES = 1024, PATH_BYTES = LINE_BYTES + 128 };
@@ -91,4 +92,10 @@ int cores_in_mask(void) {
 
 int allowed_cores(void) {
     return (int)max64(1, min64(cores_in_mask(), least_of_cgroups("cpu", cores_in_quota)));
+}
+
+int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
 }

@@ -20,4 +20,7 @@ int cores_in_mask(void);
 /* What `ulimit -v` and `ulimit -d` leave, which untouched pages use up too. */
 int64_t free_address_bytes(void);
 
+/* On a clock that never goes back. */
+int64_t nanoseconds(void);
+
 #endif

@@ -47,6 +47,8 @@ void declare_arrays(Region *region) {
         const char *type = type_name(variable->type, false), *name = array_name(printer, variable);
         if (home_of(printer, variable) == HOME_SOURCE)
             declare_table(region, variable);
+        else if (variable->kind == KIND_MEASURE) /* wherever the plugin wants it */
+            line(region, "%s *const %s = (%s *)launch.records[0];", type, name, type);
         else
             line(region, "%s *const %s = (%s *)global(%s[%d]);", type, name, type,
                  variable->kind == KIND_RECORD ? "launch.records" : "nb_arrays", variable->slot);
