@@ -18,8 +18,9 @@ static Node *sparse_either(Graph *g, Node *a, Node *b) {
 }
 
 static Node *fault_of(Rewrite *pass, Node *node) {
+    const Program *p = pass->context;
     Graph *g = pass->g;
-    if (!(node->traits & ON_INPUT))
+    if (!(node->traits & ON_INPUT) || map_get(&p->staged, node))
         return NULL;
     Node *faults[MAX_OPERANDS] = {NULL};
     for (int k = 0; k < node->arity; k++)
@@ -39,8 +40,13 @@ static Node *fault_of(Rewrite *pass, Node *node) {
 }
 
 static Node *input_fault(Program *p, Node *node) {
-    Rewrite pass = rewrite_pass(p->g, fault_of, NULL);
+    Rewrite pass = rewrite_pass(p->g, fault_of, p);
     return rewrite(&pass, node);
+}
+
+Node *with_faults_of(Program *p, Node *value, Node *other) {
+    Node *fault = input_fault(p, other);
+    return fault ? apply2(p->g, OP_CHECKED, value, fault) : value;
 }
 
 Node *or_nan_at_fault(Program *p, Node *node) {

@@ -25,6 +25,7 @@ Node *ticks_until(Program *p, Node *tick);
 /* faults.c: reading an input where it has no value flags the model, and makes an output NaN. */
 enum { FLAG_NOT_FINITE = 1, FLAG_NO_INPUT = 2, FLAG_BAD_DELAY = 4 };
 void raise_flag(Program *p, Block *block, int flag, Node *when);
+Node *with_faults_of(Program *p, Node *value, Node *other);
 Node *or_nan_at_fault(Program *p, Node *node);
 void flag_input_faults(Program *p, Block *block, Node *node);
 void check_states(Program *p);

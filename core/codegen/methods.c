@@ -74,8 +74,11 @@ static void evaluate_stage(Program *p, Equations equations, int stage, double ad
     if (stage) {
         Node *time = times(g, plus(g, named(g, NAMED_TICK), advance), p->net->dt);
         replace(&moved, present_time(g), time);
-        FOR_EACH (e, equations)
-            replace(&moved, e->x, multiply_add(p, e->k[stage - 1], advance * p->net->dt, e->x));
+        FOR_EACH (e, equations) {
+            Node *state = multiply_add(p, e->k[stage - 1], advance * p->net->dt, e->x);
+            map_put(&p->staged, state, state);
+            replace(&moved, e->x, state);
+        }
     }
     FOR_EACH (e, equations)
         e->k[stage] = rewrite(&moved, optimized(p, e->drift));
@@ -85,7 +88,7 @@ static void midpoint(Program *p, Equations equations) {
     evaluate_stage(p, equations, 0, 0);
     evaluate_stage(p, equations, 1, 0.5);
     FOR_EACH (e, equations)
-        e->next = multiply_add(p, e->k[1], p->net->dt, e->x);
+        e->next = with_faults_of(p, multiply_add(p, e->k[1], p->net->dt, e->x), e->k[0]);
 }
 
 static void classical(Program *p, Equations equations) {

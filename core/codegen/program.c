@@ -24,7 +24,7 @@ Program *lower_network(Network *net, const Target *target) {
     Program *p = NEW(net->arena, Program);
     *p = (Program){.net = net, .g = net->g, .arena = net->arena, .target = *target};
     p->plans = NEW_ARRAY(p->arena, Plan, net->populations.count + net->projections.count);
-    p->positions.arena = p->arena;
+    p->positions.arena = p->staged.arena = p->arena;
     p->optimizer = net->optimize ? new_optimizer(p->g) : NULL;
     p->lowering = rewrite_pass(p->g, lower_node, p);
     p->pasts = substitution(p->g);

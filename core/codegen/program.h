@@ -152,6 +152,7 @@ typedef struct Program {
     Block *history, *sampling;        /* the tick's stages for delayed values and outputs */
     Block *counters_start, *tick_end; /* where counters are set, and moved on */
     LIST(struct Sampling) samplings;
+    Map staged;    /* states at a method's later stages, whose faults their own equations report */
     Map positions; /* of neurons in the outputs' lists */
     bool publishes;
 } Program;
