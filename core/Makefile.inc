@@ -32,6 +32,7 @@ core_libcore_la_SOURCES += core/expr/optimize.c core/expr/optimize.h
 core_libcore_la_SOURCES += core/expr/parser.c core/expr/parser.h
 core_libcore_la_SOURCES += core/expr/range.c core/expr/range.h
 core_libcore_la_SOURCES += core/expr/reciprocals.c core/expr/reciprocals.h
+core_libcore_la_SOURCES += core/expr/relaxation.c core/expr/relaxation.h
 core_libcore_la_SOURCES += core/expr/rewrite.c core/expr/rewrite.h
 core_libcore_la_SOURCES += core/expr/scaled.c core/expr/scaled.h
 core_libcore_la_SOURCES += core/expr/series.c core/expr/series.h

@@ -1,13 +1,10 @@
 #include "core/expr/optimize.h"
 
 #include "core/expr/algebra.h"
-#include "core/expr/scaled.h"
+#include "core/expr/relaxation.h"
 #include "core/expr/series.h"
 
 #include <math.h>
-
-/* Where dt df/dx lies under exp_euler unless a state is faster than the tick. */
-static const Range USUAL_EXPONENTS = {-1, 0.125};
 
 /* offset + weight / base, with a base that is not negative. */
 typedef struct Hyperbola {
@@ -152,54 +149,6 @@ static Node *exponential(Optimizer *o, Node *exponent, double sign, double offse
                   linear_exponent(o, exponent, sign * scale, offset * scale));
 }
 
-/* size * series(stretch * x) */
-static Node *horner(Graph *g, const Series *series, Node *x, double stretch, double size) {
-    Node *value = NULL;
-    for (int power = series->degree; power >= 0; power--) {
-        Node *term = number(g, size * series->terms[power] * pow(stretch, power));
-        value = value ? apply3(g, OP_FMA, value, x, term) : term;
-    }
-    return value;
-}
-
-/* Whether stretch * x leaves the usual exponents, on the sides that its range leaves open. */
-static Node *is_unusual(Graph *g, Node *x, double stretch, Range range) {
-    Node *low = number(g, USUAL_EXPONENTS.low / stretch);
-    Node *high = number(g, USUAL_EXPONENTS.high / stretch), *unusual = truth(g, false);
-    if (range.low < USUAL_EXPONENTS.low)
-        unusual = stretch > 0 ? less(g, x, low) : less(g, low, x);
-    if (range.high > USUAL_EXPONENTS.high)
-        unusual = either(g, unusual, stretch > 0 ? less(g, high, x) : less(g, x, high));
-    return unusual;
-}
-
-/* drift * size * exprel(z) with a polynomial, which needs no special function. For other z both
- * factors are rescaled, or the reciprocal of a huge rate would vanish. */
-static Node *times_exprel(Optimizer *o, Node *drift, double size, Node *z) {
-    static const double RESCALED = 0x1p-24;
-    Graph *g = o->g;
-    Range range = range_of(&o->ranges, z);
-    Range fitted = {fmax(range.low, USUAL_EXPONENTS.low), fmin(range.high, USUAL_EXPONENTS.high)};
-    Series series = exprel_series(fitted.low <= fitted.high ? fitted : USUAL_EXPONENTS,
-                                  is_single(o) ? 1e-6 : 4e-16);
-    Scaled form = form_of(o, z);
-    bool folds =
-        !form.scale && fabs(log2(fabs(form.factor))) * series.degree <= (is_single(o) ? 60 : 600);
-    Node *x = folds ? form.core : unscaled(g, form);
-    double stretch = folds ? form.factor : 1;
-    Node *unusual = is_unusual(g, x, stretch, range);
-    Node *far = times(g, apply1(g, OP_EXPREL, times(g, x, stretch)), size);
-    if (is_single(o)) {
-        Node *grown = apply1(g, OP_EXP2, times(g, x, stretch * M_LOG2E));
-        Node *rise =
-            apply3(g, OP_FMA, grown, number(g, size / stretch), number(g, -size / stretch));
-        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, times(g, x, RESCALED)));
-        drift = apply3(g, OP_RARE, unusual, times(g, drift, RESCALED), drift);
-    }
-    return multiply(g, drift,
-                    apply3(g, OP_RARE, unusual, far, horner(g, &series, x, stretch, size)));
-}
-
 /* With w = u / ln 2: ln 2 * w / (2^w - 1), and its series near 0. */
 static Scaled bernoulli_of(Optimizer *o, Node *u) {
     static const Series near_zero = {2, {1, -0.5, 1.0 / 12 - 0.000046}}; /* least error to 0.2 */
@@ -210,46 +159,15 @@ static Scaled bernoulli_of(Optimizer *o, Node *u) {
     return (Scaled){M_LN2, NULL, choose(g, is_near, horner(g, &near_zero, w, M_LN2, M_LOG2E), far)};
 }
 
-/* The product's other factor, if `factor` is one of its two. */
-static Node *cofactor(const Node *product, const Node *factor) {
-    if (!product || product->op != OP_MULTIPLY)
-        return NULL;
-    Node *const *x = product->operands;
-    return x[0] == factor ? x[1] : x[1] == factor ? x[0] : NULL;
-}
-
-/* A gate's change is gap * rate * exprel(stretch * rate), which is gap * expm1(...) / stretch. So
- * where the gate may be fast, one exponential serves without a reciprocal or a branch. */
-static Node *relaxed_share(Graph *g, Node *rate, double stretch) {
-    static const Range SLOW = {-0.0625, 0.0625};
-    Series series = exprel_series(SLOW, 3e-6);
-    Node *slow = multiply(g, horner(g, &series, rate, stretch, stretch), rate);
-    Node *fast = plus(g, apply1(g, OP_EXP2, times(g, rate, stretch * M_LOG2E)), -1);
-    Node *is_slow = less(g, apply1(g, OP_ABS, rate), number(g, SLOW.high / fabs(stretch)));
-    return choose(g, is_slow, slow, fast);
-}
-
-static bool is_always_usual(Range range) {
-    return range.low >= USUAL_EXPONENTS.low && range.high <= USUAL_EXPONENTS.high;
-}
-
 static Scaled product_form(Optimizer *o, Node *a, Node *b) {
     /* A small factor that waited to be applied would let the exponential overflow too soon. */
     if (a->op == OP_CONSTANT && b->op == OP_EXP && b->type == o->g->real && a->number > 0 &&
         a->number < 1)
         return scaled(exponential(o, b->operands[0], 1, log(a->number)));
     Scaled left = form_of(o, a);
-    if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real)
+    if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real || !left.core)
         return scaled_product(o->g, left, form_of(o, b));
-    Scaled z = form_of(o, b->operands[0]);
-    Node *gap = cofactor(left.core, z.core);
-    if (gap && is_single(o) && !z.scale && is_moderate(z.factor) &&
-        !is_always_usual(range_of(&o->ranges, b->operands[0])))
-        return scaled_product(o->g, (Scaled){left.factor / z.factor, left.scale, gap},
-                              scaled(relaxed_share(o->g, z.core, z.factor)));
-    if (!left.core)
-        return scaled_product(o->g, left, form_of(o, b));
-    return (Scaled){1, left.scale, times_exprel(o, left.core, left.factor, b->operands[0])};
+    return relaxation(o->g, left, form_of(o, b->operands[0]), range_of(&o->ranges, b->operands[0]));
 }
 
 static Scaled logarithm_of(Optimizer *o, Node *x) {

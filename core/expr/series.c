@@ -1,5 +1,7 @@
 #include "core/expr/series.h"
 
+#include "core/expr/algebra.h"
+
 #include <math.h>
 
 enum { TAYLOR_TERMS = 30, CHECKED_POINTS = 64 };
@@ -51,4 +53,13 @@ Series exprel_series(Range range, double tolerance) {
     while (series.degree < MAX_DEGREE && !is_close(&series, range, tolerance))
         series = interpolate(range, series.degree + 1);
     return series;
+}
+
+Node *horner(Graph *g, const Series *series, Node *x, double stretch, double size) {
+    Node *value = NULL;
+    for (int power = series->degree; power >= 0; power--) {
+        Node *term = number(g, size * series->terms[power] * pow(stretch, power));
+        value = value ? apply3(g, OP_FMA, value, x, term) : term;
+    }
+    return value;
 }

@@ -14,4 +14,7 @@ typedef struct Series {
 /* The lowest degree whose relative error is within the tolerance, on a range inside [-2, 2]. */
 Series exprel_series(Range range, double tolerance);
 
+/* size * series(stretch * x) */
+Node *horner(Graph *g, const Series *series, Node *x, double stretch, double size);
+
 #endif

@@ -80,7 +80,7 @@ def changed(config, **keys):
 
 
 def assert_same_result(got, expected):
-    """To the bit, but for what the contract lets differ by rounding. The configuration's text may be laid out anew."""
+    """To the bit, but for what may differ by rounding. The configuration's text may be laid out anew."""
     got, expected = got.compute(), expected.compute()
     rounded = [name for name in ROUNDED if name in expected]
     xr.testing.assert_allclose(got[rounded], expected[rounded], rtol=1e-9, atol=1e-12)
