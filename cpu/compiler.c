@@ -50,7 +50,8 @@ Strings compiler_flags(Arena *arena, const KernelSource *source, int vector_byte
                                          "-fPIC",
                                          "-shared",
                                          "-pipe",
-                                         "-w"};
+                                         "-w",
+                                         "-Wno-psabi"};
     Strings flags = {0};
     /* On a huge function gcc's -O2 takes minutes, and its tree-ter overflows the stack. */
     bool is_huge = strlen(source->text) > HUGE_SOURCE_BYTES;
@@ -159,11 +160,12 @@ static const char *failure_advice(int status, const char *log) {
     bool was_killed = status != STATUS_UNKNOWN && WIFSIGNALED(status);
     if (was_killed || strstr(log, "signal terminated") || strstr(log, "out of memory"))
         return "it was interrupted or ran out of memory, so try again, or with more memory";
+    if (strstr(log, "Too many open files"))
+        return "it could not open enough files, so raise `ulimit -n`";
     if (strstr(log, "kernel.c:") && !strstr(log, "fatal error"))
-        return "it rejects the generated source, which is neurobatch's fault unless the compiler "
-               "is "
-               "old; set NEUROBATCH_CC to another, or report this with the files that the option "
-               "'dump_dir' gives";
+        return "it rejects the generated source, which is neurobatch's fault unless the "
+               "compiler is old; set NEUROBATCH_CC to another, or report this with the files "
+               "that the option 'dump_dir' gives";
     return ADVICE;
 }
 

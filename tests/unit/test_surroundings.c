@@ -82,7 +82,8 @@ static void set_soft_limit(int resource, rlim_t value) {
     struct rlimit limit;
     getrlimit(resource, &limit);
     limit.rlim_cur = value < limit.rlim_max ? value : limit.rlim_max;
-    ck_assert_int_eq(setrlimit(resource, &limit), 0);
+    if (setrlimit(resource, &limit) != 0) /* an assertion that passes writes to a file too */
+        ck_abort_msg("setrlimit failed");
 }
 
 TEST(a_lack_of_descriptors_is_named) {
