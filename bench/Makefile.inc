@@ -4,7 +4,7 @@ bench_bench_CPPFLAGS = $(AM_CPPFLAGS) -DWORKLOAD_FOLDER='"$(abs_srcdir)/bench"'
 bench_bench_LDADD = $(JANSSON_LIBS)
 
 BENCH_FILES = bench/README.md bench/handwritten.cu bench/report.py bench/series.csv
-BENCH_FILES += bench/ridge.py
+BENCH_FILES += bench/chart.py bench/ridge.py
 BENCH_FILES += bench/peer_brian2.py bench/peer_jax.py bench/peer_torch.py bench/peers.py
 BENCH_FILES += bench/brian2_models.py bench/jax_cells.py bench/jax_networks.py bench/timing.py
 BENCH_FILES += bench/adex.json bench/columns.json bench/interneurons.json
