@@ -19,7 +19,8 @@ LT_INIT([disable-static])
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 AC_SEARCH_LIBS([dlopen], [dl])
-AC_SEARCH_LIBS([exp], [m])
+# Not a search, which would fail under -Werror: the compiler knows the prototypes.
+LIBS="-lm $LIBS"
 NB_CHECK
 NB_CUDA
 NB_THREAD_SANITIZER
