@@ -113,6 +113,16 @@ static void agrees_with_the_plain_form_and_is_finite_where_that_is(int seed) {
     ck_assert_int_gt(compared, GATES * 1500);
 }
 
+/* The rate's reciprocal is a denormal, yet the gate must reach alpha / (alpha + beta). */
+TEST(a_rate_near_the_largest_float_still_relaxes_its_gate) {
+    nb_batch *batch = open_configured(
+        json_text("{'version': 1, 'dt': 0.125, 'method': 'exp_euler', 'populations': {'cell': {"
+                  "'state': {'v': 88, 'x': 0.25},"
+                  "'equations': ['dv/dt = 0', 'dx/dt = exp(v) * (1 - x) - exp(-v) * x']}}}"));
+    step(batch, 1);
+    assert_close("x", get_values(batch, "cell.x"), values_of("[[1]]"), 1e-5, 0);
+}
+
 __attribute__((constructor)) static void add_seeds(void) {
     add_seeded_test("agrees_with_the_plain_form",
                     agrees_with_the_plain_form_and_is_finite_where_that_is, 0, 1);
