@@ -1,7 +1,7 @@
 # One non-recursive build. Each folder lists its own files in its Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 AM_MAKEFLAGS = --no-print-directory
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/plugin $(JANSSON_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include $(JANSSON_CFLAGS) \
 	$(CUDA_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread -ffp-contract=off $(WARNINGS)
 

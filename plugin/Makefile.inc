@@ -30,7 +30,7 @@ EXTRA_libneurobatch_la_DEPENDENCIES = plugin/neurobatch.map
 # nodelete: frames and the compilers' libraries may outlive a host's dlclose.
 PLUGIN_LDFLAGS = -Wl,--version-script=$(srcdir)/plugin/neurobatch.map -Wl,-z,nodelete
 
-include_HEADERS = plugin/neurobatch.h
+include_HEADERS = include/neurobatch.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = neurobatch.pc
 EXTRA_DIST += plugin/neurobatch.map

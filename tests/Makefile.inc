@@ -1,4 +1,4 @@
-# A test program is one file, PROGRAM.c: see tests/support/test.h. Python tests are tests/test_*.py.
+# A test program is one file, PROGRAM.c: see tests/support/test.h. Python tests are tests/*/test_*.py.
 
 # These may call the library's internals, and run once.
 UNIT_TESTS =
@@ -20,30 +20,30 @@ UNIT_TESTS += tests/unit/test_transfer
 # These load the library (see tests/support/host.h), and run once on each device. The devices are
 # listed in tests/run-tests.in.
 DEVICE_TESTS =
-DEVICE_TESTS += tests/test_calendar
-DEVICE_TESTS += tests/test_calls
-DEVICE_TESTS += tests/test_cases
-DEVICE_TESTS += tests/test_checkpoints
-DEVICE_TESTS += tests/test_costs
-DEVICE_TESTS += tests/test_draws
-DEVICE_TESTS += tests/test_frames
-DEVICE_TESTS += tests/test_functions
-DEVICE_TESTS += tests/test_guest
-DEVICE_TESTS += tests/test_lifecycle
-DEVICE_TESTS += tests/test_loads
-DEVICE_TESTS += tests/test_optimizer
-DEVICE_TESTS += tests/test_loaded_terms
-DEVICE_TESTS += tests/test_random_networks
+DEVICE_TESTS += tests/compiler/test_calendar
+DEVICE_TESTS += tests/abi/test_calls
+DEVICE_TESTS += tests/language/test_cases
+DEVICE_TESTS += tests/checkpoint/test_checkpoints
+DEVICE_TESTS += tests/abi/test_costs
+DEVICE_TESTS += tests/compiler/test_draws
+DEVICE_TESTS += tests/abi/test_frames
+DEVICE_TESTS += tests/compiler/test_functions
+DEVICE_TESTS += tests/abi/test_guest
+DEVICE_TESTS += tests/abi/test_lifecycle
+DEVICE_TESTS += tests/abi/test_loads
+DEVICE_TESTS += tests/compiler/test_optimizer
+DEVICE_TESTS += tests/compiler/test_loaded_terms
+DEVICE_TESTS += tests/compiler/test_random_networks
 
-SCRIPT_TESTS = tests/test_exports.sh
-SCRIPT_TESTS += tests/test_abi_baseline.sh
+SCRIPT_TESTS = tests/abi/test_exports.sh
+SCRIPT_TESTS += tests/abi/test_abi_baseline.sh
 TEST_TOOLS = tests/tools/probe tests/tools/read_data tests/tools/validate
 
 # What tests read from the source tree.
-TEST_DATA_FILES = $(SCRIPT_TESTS) tests/cases tests/exports.txt tests/requirements.txt \
+TEST_DATA_FILES = $(SCRIPT_TESTS) tests/cases tests/abi/exports.txt tests/requirements.txt \
 	$(PYTHON_TESTS)
-TEST_DATA_FILES += tests/baseline.abi
-TEST_DATA_FILES += tests/checkpoint
+TEST_DATA_FILES += tests/abi/baseline.abi
+TEST_DATA_FILES += tests/checkpoint/format_1.bin tests/checkpoint/network.json
 PYTHON_TESTS = $(shell cd $(srcdir) && find tests -name '*.py')
 
 check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) $(TEST_TOOLS)

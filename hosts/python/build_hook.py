@@ -95,7 +95,7 @@ def build(tree: Path, staging: Path) -> dict[str, str]:
     prefix = staging / "usr/local"
     files = {path.resolve(): path.relative_to(prefix) for path in [*prefix.glob("bin/*"), *prefix.glob("lib/*.so")]}
     files[jansson_of(prefix / "lib/libneurobatch.so")] = Path("lib", JANSSON)
-    files[tree / "plugin/neurobatch.h"] = Path("include/neurobatch.h")
+    files[tree / "include/neurobatch.h"] = Path("include/neurobatch.h")
     return {str(path): f"neurobatch/{place}" for path, place in files.items()}
 
 

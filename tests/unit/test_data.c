@@ -1,5 +1,5 @@
 /* Tables as people save them, damaged .npy files, and files that cannot be opened.
- * tests/test_data_files.py has the files that NumPy writes. */
+ * tests/language/test_data_files.py has the files that NumPy writes. */
 #include "core/config/data.h"
 #include "tests/support/test.h"
 

@@ -7,7 +7,7 @@ source=$NEUROBATCH_SOURCE
 
 exports_are_the_listed_ones() {
     nm -D --defined-only "$library" | awk '{ print $3 }' | LC_ALL=C sort |
-        diff "$source/tests/exports.txt" -
+        diff "$source/tests/abi/exports.txt" -
 }
 
 needs_only_the_allowed_libraries() {
@@ -31,7 +31,7 @@ has_no_other_globals() {
 compiles_as() {
     printf '#include <neurobatch.h>\n#include <neurobatch.h>\n%s\n' \
         'int main(void) { nb_batch *batch; return nb_init(NB_ABI, 0, &batch) != NB_OK; }' |
-        $1 -x "$2" -std="$3" -pedantic -Wall -Wextra -Werror -I"$source/plugin" -S -o - - |
+        $1 -x "$2" -std="$3" -pedantic -Wall -Wextra -Werror -I"$source/include" -S -o - - |
         grep -qw nb_init
 }
 

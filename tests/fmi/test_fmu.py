@@ -391,7 +391,7 @@ def test_the_signatures_are_the_standards():
     if not sources:
         pytest.skip("a bundle has no sources")
     flags = subprocess.check_output(["pkg-config", "--cflags", "jansson"], text=True).split()
-    flags += ["-D_GNU_SOURCE", '-DPACKAGE_VERSION=""', f"-I{SOURCE}", f"-I{SOURCE}/plugin", "-fsyntax-only"]
+    flags += ["-D_GNU_SOURCE", '-DPACKAGE_VERSION=""', f"-I{SOURCE}", f"-I{SOURCE}/include", "-fsyntax-only"]
     flags += ["-DNB_HOSTS_FMI_FMI3_H", "-include", str(HEADERS / "fmi3Functions.h"), "-Werror"]
     assert subprocess.run(["cc", *flags, *sources]).returncode == 0
 

@@ -1,16 +1,16 @@
 #!/bin/sh
 # Usage: test_abi_baseline.sh [--print]
-# Compares the library's functions and types with tests/baseline.abi. Additions pass; after one,
+# Compares the library's functions and types with tests/abi/baseline.abi. Additions pass; after one,
 # renew the baseline with --print.
 set -u
 library=$NEUROBATCH_LIBRARY
-baseline=$NEUROBATCH_SOURCE/tests/baseline.abi
+baseline=$NEUROBATCH_SOURCE/tests/abi/baseline.abi
 folder=$(mktemp -d) || exit
 trap 'rm -r "$folder"' EXIT
 
 # A type is public if its header is in the folder.
 print_abi() {
-    cp "$NEUROBATCH_SOURCE/plugin/neurobatch.h" "$folder"
+    cp "$NEUROBATCH_SOURCE/include/neurobatch.h" "$folder"
     abidw --headers-dir "$folder" --drop-private-types \
         --no-architecture --no-comp-dir-path --no-corpus-path --no-elf-needed --no-show-locs \
         --short-locs --no-parameter-names --type-id-style hash --exported-interfaces-only "$library"

@@ -272,7 +272,7 @@ def test_the_library_is_found_from_the_program(tmp_path, place):
 
 
 def test_the_example_host(tmp_path):
-    flags = ["-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/plugin"]
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include"]
     call(["cc", *flags, SOURCE / "examples/host.c", "-o", tmp_path / "host", "-ldl"])
     counts = call([tmp_path / "host", LIBRARY], env=ENVIRONMENT | {"XDG_CACHE_HOME": str(CACHE)}).stdout.split()
     # A first spike within 2 ms, then the classical periods of 14.64 and 11.57 ms.

@@ -1,6 +1,7 @@
 """Each limit just below and just above, in a process with capped memory and time, on a thread with a small stack."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import threading
 
 import pytest
 from abi import Batch, Refused
-from paths import LIBRARY
+from paths import LIBRARY, SOURCE
 
 MEMORY_BYTES, PROCESSOR_SECONDS, STACK_BYTES = 4 << 30, 120, 256 << 10
 
@@ -118,7 +119,8 @@ def print_verdicts():
 
 @pytest.fixture(scope="module")
 def verdicts():
-    return json.loads(subprocess.run([sys.executable, "-B", __file__], stdout=subprocess.PIPE, check=True).stdout)
+    environment = os.environ | {"PYTHONPATH": str(SOURCE / "tests/support")}
+    return json.loads(subprocess.check_output([sys.executable, "-B", __file__], env=environment))
 
 
 @pytest.mark.parametrize("name", LIMITS)
