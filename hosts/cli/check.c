@@ -13,10 +13,10 @@ static void print_heading(const char *heading) {
     printf("%-*s", INDENT, heading);
 }
 
-static void print_axes(const Job *job) {
+static void print_axes(const Request *request) {
     size_t a = 0, t = 0;
     json_t *axis = NULL, *target = NULL;
-    json_array_foreach (json_object_get(job->plan, "axes"), a, axis) {
+    json_array_foreach (json_object_get(request->plan, "axes"), a, axis) {
         print_heading(a ? "" : "axes");
         printf("%s: %" PRId64, text_at(axis, "name"), whole_at(axis, "count"));
         json_array_foreach (json_object_get(axis, "targets"), t, target)
@@ -25,11 +25,11 @@ static void print_axes(const Job *job) {
     }
 }
 
-static void print_names(const Job *job, const char *heading, const char *kind) {
+static void print_names(const Request *request, const char *heading, const char *kind) {
     const char *name = NULL;
     json_t *array = NULL;
     size_t column = 0;
-    json_object_foreach (json_object_get(job->plan, "arrays"), name, array) {
+    json_object_foreach (json_object_get(request->plan, "arrays"), name, array) {
         if (!same_text(text_at(array, "kind"), kind))
             continue;
         if (!column || column + strlen(name) >= LINE_WIDTH) {
@@ -42,14 +42,14 @@ static void print_names(const Job *job, const char *heading, const char *kind) {
     printf("%s", column ? "\n" : "");
 }
 
-static void print_outputs(const Job *job, const Layout *layout) {
-    FOR_EACH (array, layout) {
+static void print_outputs(const Request *request, const Dataset *dataset) {
+    FOR_EACH (array, dataset) {
         if (array->kind > STATUS)
             continue;
-        print_heading(array == layout->arrays ? "outputs" : "");
+        print_heading(array == dataset->arrays ? "outputs" : "");
         printf("%s [", array->name);
         for (int d = 0; d < array->zarr.ndim; d++)
-            if (d == 0 && (array->kind == SPIKES || (array->kind == RECORD && job->ticks < 0)))
+            if (d == 0 && (array->kind == SPIKES || (array->kind == RECORD && request->ticks < 0)))
                 printf("%s", array->kind == SPIKES ? "spikes" : "samples");
             else
                 printf("%s%" PRId64, d ? ", " : "", array->zarr.shape[d]);
@@ -57,11 +57,11 @@ static void print_outputs(const Job *job, const Layout *layout) {
     }
 }
 
-static void print_sizes(const Job *job, const Layout *layout) {
-    const json_t *memory = json_object_get(job->plan, "memory");
-    int64_t slices = divide_up(job->count, slice_length(job, layout));
+static void print_sizes(const Request *request, const Dataset *dataset) {
+    const json_t *memory = json_object_get(request->plan, "memory");
+    int64_t slices = divide_up(request->count, slice_length(request, dataset));
     print_heading("device");
-    print_device(stdout, job->plan);
+    print_device(stdout, request->plan);
     putchar('\n');
     print_heading("memory");
     printf("%s of %s", bytes_label((double)whole_at(memory, "device_bytes")).text,
@@ -70,41 +70,42 @@ static void print_sizes(const Job *job, const Layout *layout) {
         printf("; 'run' will take %s", count_label(slices, "slice").text);
     putchar('\n');
     print_heading("result");
-    if (job->ticks < 0)
+    if (request->ticks < 0)
         puts("there is no \"duration\", so 'run' needs --duration");
     else
-        printf("%s%s\n", bytes_label(layout_bytes(layout)).text,
-               array_of_kind(layout, SPIKES) ? ", and 32 B a spike" : "");
+        printf("%s%s\n", bytes_label(dataset_bytes(dataset)).text,
+               array_of_kind(dataset, SPIKES) ? ", and 32 B a spike" : "");
 }
 
-static void print_overview(const Job *job, const Layout *layout) {
-    printf("%s is valid.\n", job->name);
+static void print_overview(const Request *request, const Dataset *dataset) {
+    printf("%s is valid.\n", request->name);
     print_heading("batch");
-    print_extent(stdout, job);
+    print_extent(stdout, request);
     putchar('\n');
-    print_axes(job);
-    print_names(job, "parameters", "parameter");
-    print_names(job, "states", "state");
-    print_names(job, "inputs", "input");
-    print_outputs(job, layout);
-    print_sizes(job, layout);
+    print_axes(request);
+    print_names(request, "parameters", "parameter");
+    print_names(request, "states", "state");
+    print_names(request, "inputs", "input");
+    print_outputs(request, dataset);
+    print_sizes(request, dataset);
 }
 
 void check_command(const Options *options) {
-    Job job = read_job(options);
-    Layout layout = lay_out(&job);
-    if (!whole_at(json_object_get(job.plan, "memory"), "simulations_that_fit"))
-        refuse("%s: not even one simulation fits in the memory limit of %s", job.name,
-               bytes_label((double)whole_at(json_object_get(job.plan, "memory"), "limit")).text);
+    Request request = read_request(options);
+    Dataset dataset = plan_dataset(&request);
+    if (!whole_at(json_object_get(request.plan, "memory"), "simulations_that_fit"))
+        refuse(
+            "%s: not even one simulation fits in the memory limit of %s", request.name,
+            bytes_label((double)whole_at(json_object_get(request.plan, "memory"), "limit")).text);
     if (options->json) {
-        json_dumpf(job.plan, stdout, JSON_INDENT(2));
+        json_dumpf(request.plan, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (!options->quiet) {
-        print_overview(&job, &layout);
+        print_overview(&request, &dataset);
     }
     json_t *seen = json_object();
-    print_warnings(job.plan, seen);
+    print_warnings(request.plan, seen);
     json_decref(seen);
-    free_layout(&layout);
-    free_job(&job);
+    free_dataset(&dataset);
+    free_request(&request);
 }

@@ -78,14 +78,14 @@ static void close_checkpoint(Checkpoint *c) {
     close_file(&c->file);
 }
 
-bool read_position(const Store *store, const Job *job, Position *position) {
+bool read_position(const Store *store, const Request *request, Position *position) {
     Checkpoint c = open_checkpoint(store);
     Position found = {{whole_at(c.header, "first"), whole_at(c.header, "stop")},
                       whole_at(c.header, "tick"),
                       json_object_get(c.header, "spools_before_slice")};
     bool is_sound = json_is_object(found.spools_before_slice) && found.slice.first >= 0 &&
-                    found.slice.first <= found.slice.stop && found.slice.stop <= job->count &&
-                    found.tick >= 0 && found.tick <= job->ticks &&
+                    found.slice.first <= found.slice.stop && found.slice.stop <= request->count &&
+                    found.tick >= 0 && found.tick <= request->ticks &&
                     spools_reach(store, found.spools_before_slice);
     if (is_sound) {
         *position = found;

@@ -15,7 +15,7 @@ typedef struct Position {
 void save_checkpoint(Store *store, const Position *position, nb_batch *batch);
 
 /* False if there is no checkpoint, or none that can be used. Cuts no spool back yet. */
-bool read_position(const Store *store, const Job *job, Position *position);
+bool read_position(const Store *store, const Request *request, Position *position);
 
 /* Restores the batch, which holds the position's slice, and the spools. False, with a warning, if
  * the slice must be begun again. */

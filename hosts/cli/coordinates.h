@@ -2,8 +2,8 @@
 #ifndef CLI_COORDINATES_H
 #define CLI_COORDINATES_H
 
-#include "layout.h"
+#include "dataset.h"
 
-void write_coordinates(const Layout *layout, const Job *job);
+void write_coordinates(const Dataset *dataset, const Request *request);
 
 #endif

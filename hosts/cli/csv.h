@@ -5,10 +5,10 @@
 #include "store.h"
 
 /* These two do nothing without --csv. */
-void check_csv_path(const Job *job, Finding found);
-void remove_old_csv(const Job *job);
+void check_csv_path(const Request *request, Finding found);
+void remove_old_csv(const Request *request);
 
-void write_csv(const Job *job, const Layout *layout);
+void write_csv(const Request *request, const Dataset *dataset);
 bool csv_takes_standard_output(const Options *options);
 
 #endif

@@ -14,7 +14,7 @@
 enum { WORK_PER_CHECKPOINT = 10 };
 
 typedef struct Run {
-    Job job;
+    Request request;
     Store store;
     Position position;
     Slice slice;
@@ -26,16 +26,16 @@ typedef struct Run {
 
 static double fraction_done(const Run *run) {
     Range slice = run->position.slice;
-    double part = (double)run->position.tick / (double)max64(run->job.ticks, 1);
+    double part = (double)run->position.tick / (double)max64(run->request.ticks, 1);
     return ((double)slice.first + part * (double)(slice.stop - slice.first)) /
-           (double)run->job.count;
+           (double)run->request.count;
 }
 
 static void open_next_slice(Run *run) {
     int64_t first = run->position.slice.first;
     for (;; run->slice_length = divide_up(run->slice_length, 2)) {
-        run->position.slice.stop = min64(first + run->slice_length, run->job.count);
-        if (open_slice(&run->slice, &run->job, &run->store, run->position.slice))
+        run->position.slice.stop = min64(first + run->slice_length, run->request.count);
+        if (open_slice(&run->slice, &run->request, &run->store, run->position.slice))
             break;
     }
     run->position.tick = 0;
@@ -44,7 +44,7 @@ static void open_next_slice(Run *run) {
 static bool reopen_saved_slice(Run *run) {
     if (!run->position.tick || run->position.slice.first == run->position.slice.stop)
         return false;
-    if (!open_slice(&run->slice, &run->job, &run->store, run->position.slice)) {
+    if (!open_slice(&run->slice, &run->request, &run->store, run->position.slice)) {
         note("warning: the checkpoint's simulations no longer fit in memory, so they start again");
         return false;
     }
@@ -66,17 +66,17 @@ static void resume(Run *run) {
     }
     catch_signals();
     continue_store(&run->store);
-    if (!run->job.options->quiet)
+    if (!run->request.options->quiet)
         note("resuming %s at %d%%", run->store.path, (int)(100 * fraction_done(run)));
 }
 
 /* The old result goes only once the library has compiled and allocated the new one. */
 static void begin(Run *run) {
     open_next_slice(run);
-    choose_chunks(&run->store.layout, run->slice.description);
+    choose_chunks(&run->store.dataset, run->slice.description);
     catch_signals();
-    remove_old_csv(&run->job);
-    create_store(&run->store, &run->job);
+    remove_old_csv(&run->request);
+    create_store(&run->store, &run->request);
     run->position.spools_before_slice = spool_lengths(&run->store);
 }
 
@@ -88,8 +88,8 @@ static void checkpoint_if_due(Run *run) {
     double start = seconds_now();
     save_checkpoint(&run->store, &run->position, run->slice.batch);
     run->last_checkpoint = seconds_now();
-    if (!run->job.options->is_interval_given)
-        run->interval = fmax(run->job.options->checkpoint_seconds,
+    if (!run->request.options->is_interval_given)
+        run->interval = fmax(run->request.options->checkpoint_seconds,
                              WORK_PER_CHECKPOINT * (run->last_checkpoint - start));
     if (must_stop)
         fail("stopped by a signal at %d%%, with a checkpoint", (int)(100 * fraction_done(run)));
@@ -101,16 +101,16 @@ static void run_slice(Run *run) {
     print_warnings(slice->description, run->warnings);
     run->effort.slices++;
     run->effort.ticks +=
-        (double)(range.stop - range.first) * (double)(run->job.ticks - slice->tick);
+        (double)(range.stop - range.first) * (double)(run->request.ticks - slice->tick);
     fetch_arrays(slice, SWEPT);
-    while (slice->tick < run->job.ticks) {
+    while (slice->tick < run->request.ticks) {
         advance_slice(slice);
         run->position.tick = slice->tick;
         show_bar(fraction_done(run));
         checkpoint_if_due(run);
     }
     settle_slice(slice);
-    for (Kind kind = MEASURE; kind <= STATUS; kind++)
+    for (ArrayKind kind = MEASURE; kind <= STATUS; kind++)
         fetch_arrays(slice, kind);
     close_slice(slice);
     json_decref(run->position.spools_before_slice);
@@ -118,10 +118,10 @@ static void run_slice(Run *run) {
 }
 
 static void run_slices(Run *run) {
-    if (!run->job.options->quiet)
+    if (!run->request.options->quiet)
         start_bar(fraction_done(run));
     double start = run->last_checkpoint = seconds_now();
-    while (run->position.slice.first < run->job.count) {
+    while (run->position.slice.first < run->request.count) {
         if (!run->slice.batch) {
             checkpoint_if_due(run);
             open_next_slice(run);
@@ -132,15 +132,15 @@ static void run_slices(Run *run) {
 }
 
 static void finish_store(Run *run) {
-    run->slice_length = slice_length(&run->job, &run->store.layout);
+    run->slice_length = slice_length(&run->request, &run->store.dataset);
     if (run->store.found == FOUND_UNFINISHED &&
-        read_position(&run->store, &run->job, &run->position))
+        read_position(&run->store, &run->request, &run->position))
         resume(run);
     else
         begin(run);
     run_slices(run);
     /* Merging the spikes takes time and room, and a failure there should cost no simulation. */
-    if (array_of_kind(&run->store.layout, SPIKES))
+    if (array_of_kind(&run->store.dataset, SPIKES))
         save_checkpoint(&run->store, &run->position, NULL);
     write_spikes(&run->store);
     complete_store(&run->store);
@@ -150,13 +150,13 @@ static void finish_store(Run *run) {
 
 void run_command(const Options *options) {
     double start = seconds_now();
-    Run run = {.job = read_job(options),
+    Run run = {.request = read_request(options),
                .interval = options->checkpoint_seconds,
                .warnings = json_object()};
-    if (run.job.ticks < 0)
-        refuse("%s has no \"duration\"; add one, or give --duration", run.job.name);
-    run.store = inspect_store(&run.job);
-    check_csv_path(&run.job, run.store.found);
+    if (run.request.ticks < 0)
+        refuse("%s has no \"duration\"; add one, or give --duration", run.request.name);
+    run.store = inspect_store(&run.request);
+    check_csv_path(&run.request, run.store.found);
     bool was_complete = run.store.found == FOUND_COMPLETE;
     if (was_complete) {
         remove_work(&run.store);
@@ -168,12 +168,12 @@ void run_command(const Options *options) {
         finish_store(&run);
     }
     if (options->csv)
-        write_csv(&run.job, &run.store.layout);
+        write_csv(&run.request, &run.store.dataset);
     run.effort.seconds = seconds_now() - start;
     if (!was_complete)
-        summarize(&run.job, &run.store.layout, run.effort);
+        summarize(&run.request, &run.store.dataset, run.effort);
     json_decref(run.position.spools_before_slice);
     json_decref(run.warnings);
     close_store(&run.store);
-    free_job(&run.job);
+    free_request(&run.request);
 }

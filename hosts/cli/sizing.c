@@ -17,19 +17,19 @@ static double sample_bytes(const Array *record, const json_t *arrays) {
 }
 
 /* What the description counts beyond the samples is a bit for each neuron that may fire. */
-static double spike_bits_bytes(const Layout *layout, const json_t *description) {
+static double spike_bits_bytes(const Dataset *dataset, const json_t *description) {
     double bytes = (double)whole_at(json_object_get(description, "memory"), "frame_bytes_per_tick");
-    FOR_EACH (array, layout)
+    FOR_EACH (array, dataset)
         if (array->kind == RECORD)
             bytes -= sample_bytes(array, json_object_get(description, "arrays")) /
                      (double)whole_at(array->described, "every");
-    return array_of_kind(layout, SPIKES) ? fmax(bytes, 1) : 0;
+    return array_of_kind(dataset, SPIKES) ? fmax(bytes, 1) : 0;
 }
 
 /* With one sample of every record. */
-static double least_frame_bytes(const Layout *layout, const json_t *description) {
-    double bytes = FRAME_SAMPLES * spike_bits_bytes(layout, description);
-    FOR_EACH (array, layout)
+static double least_frame_bytes(const Dataset *dataset, const json_t *description) {
+    double bytes = FRAME_SAMPLES * spike_bits_bytes(dataset, description);
+    FOR_EACH (array, dataset)
         if (array->kind == RECORD)
             bytes += sample_bytes(array, json_object_get(description, "arrays"));
     return bytes;
@@ -46,21 +46,22 @@ static double host_room(const json_t *description) {
     return memory_at(description, "frame_limit");
 }
 
-static double host_need(const Layout *layout, const json_t *description) {
-    double bytes = FRAMES_IN_FLIGHT * least_frame_bytes(layout, description);
-    FOR_EACH (array, layout)
+static double host_need(const Dataset *dataset, const json_t *description) {
+    double bytes = FRAMES_IN_FLIGHT * least_frame_bytes(dataset, description);
+    FOR_EACH (array, dataset)
         if (is_fetched(array))
             bytes = fmax(bytes, (double)whole_at(description, "simulations") *
                                     (double)zarr_cell_bytes(&array->zarr));
     return bytes;
 }
 
-int64_t slice_length(const Job *job, const Layout *layout) {
-    int64_t length = even_part(job->count, (int64_t)memory_at(job->plan, "simulations_that_fit"));
-    for (; length > 1; length = even_part(job->count, length * 3 / 4)) {
-        json_t *plan = length < job->count ? plan_range(job, (Range){0, length}) : NULL;
-        bool fits =
-            host_need(layout, plan ? plan : job->plan) <= host_room(plan ? plan : job->plan);
+int64_t slice_length(const Request *request, const Dataset *dataset) {
+    int64_t length =
+        even_part(request->count, (int64_t)memory_at(request->plan, "simulations_that_fit"));
+    for (; length > 1; length = even_part(request->count, length * 3 / 4)) {
+        json_t *plan = length < request->count ? plan_range(request, (Range){0, length}) : NULL;
+        bool fits = host_need(dataset, plan ? plan : request->plan) <=
+                    host_room(plan ? plan : request->plan);
         json_decref(plan);
         if (fits)
             break;
@@ -68,24 +69,24 @@ int64_t slice_length(const Job *job, const Layout *layout) {
     return length;
 }
 
-static double frame_budget(const Layout *layout, const json_t *description) {
-    double wanted = fmax(FRAME_BYTES, FRAME_SAMPLES * least_frame_bytes(layout, description));
+static double frame_budget(const Dataset *dataset, const json_t *description) {
+    double wanted = fmax(FRAME_BYTES, FRAME_SAMPLES * least_frame_bytes(dataset, description));
     return fmin(wanted, host_room(description) / FRAMES_IN_FLIGHT);
 }
 
-void choose_chunks(Layout *layout, const json_t *description) {
-    double least = fmax(least_frame_bytes(layout, description), 1);
-    double samples = fmin(frame_budget(layout, description) / least / 4, MOST_CHUNK_SAMPLES);
-    FOR_EACH (array, layout)
+void choose_chunks(Dataset *dataset, const json_t *description) {
+    double least = fmax(least_frame_bytes(dataset, description), 1);
+    double samples = fmin(frame_budget(dataset, description) / least / 4, MOST_CHUNK_SAMPLES);
+    FOR_EACH (array, dataset)
         zarr_choose_chunks(&array->zarr, (int64_t)fmax(samples, FEWEST_CHUNK_SAMPLES),
                            array->labels ? INT64_MAX : whole_at(description, "simulations"));
 }
 
-Pace start_pace(const Layout *layout, const json_t *description, double step_seconds) {
-    double bits = spike_bits_bytes(layout, description);
-    return (Pace){.layout = layout,
+Pace start_pace(const Dataset *dataset, const json_t *description, double step_seconds) {
+    double bits = spike_bits_bytes(dataset, description);
+    return (Pace){.dataset = dataset,
                   .arrays = json_object_get(description, "arrays"),
-                  .frame_budget = frame_budget(layout, description),
+                  .frame_budget = frame_budget(dataset, description),
                   .step_seconds = step_seconds,
                   .spike_bytes_per_tick = bits,
                   .least_spike_bytes_per_tick = bits,
@@ -94,7 +95,7 @@ Pace start_pace(const Layout *layout, const json_t *description, double step_sec
 
 static double frame_bytes(const Pace *pace, int64_t tick, int64_t ticks) {
     double samples = 0, spikes = 0;
-    FOR_EACH (array, pace->layout) {
+    FOR_EACH (array, pace->dataset) {
         if (array->kind != RECORD && array->kind != SPIKES)
             continue;
         double count = (double)(samples_before(array->described, tick + ticks) -

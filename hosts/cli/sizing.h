@@ -2,24 +2,24 @@
 #ifndef CLI_SIZING_H
 #define CLI_SIZING_H
 
-#include "layout.h"
+#include "dataset.h"
 
 /* The length of equal slices that fit in memory together with their frames and results. */
-int64_t slice_length(const Job *job, const Layout *layout);
+int64_t slice_length(const Request *request, const Dataset *dataset);
 
 /* Chooses chunks that the frames of a slice so described cover well. */
-void choose_chunks(Layout *layout, const json_t *description);
+void choose_chunks(Dataset *dataset, const json_t *description);
 
 /* Keeps a step short enough for the progress bar and for signals, and its frame small. */
 typedef struct Pace {
-    const Layout *layout;
+    const Dataset *dataset;
     const json_t *arrays; /* of the slice's description */
     double frame_budget, step_seconds;
     double spike_bytes_per_tick, least_spike_bytes_per_tick;
     int64_t ticks; /* that should take step_seconds */
 } Pace;
 
-Pace start_pace(const Layout *layout, const json_t *description, double step_seconds);
+Pace start_pace(const Dataset *dataset, const json_t *description, double step_seconds);
 int64_t next_step(const Pace *pace, int64_t tick, int64_t last_tick);
 bool records_anything(const Pace *pace, int64_t tick, int64_t ticks);
 void learn_pace(Pace *pace, int64_t ticks, double seconds, int64_t spikes);

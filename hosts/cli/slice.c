@@ -10,9 +10,9 @@
 
 /* Each slice has a batch of its own, because a batch keeps its old configuration in memory until
  * the new one is there. */
-bool open_slice(Slice *slice, const Job *job, Store *store, Range range) {
-    nb_batch *batch = open_batch(job->options->library);
-    char *config = config_of_range(job, range);
+bool open_slice(Slice *slice, const Request *request, Store *store, Range range) {
+    nb_batch *batch = open_batch(request->options->library);
+    char *config = config_of_range(request, range);
     nb_status status = nb.configure(batch, config);
     free(config);
     if (status == NB_NO_MEMORY && range.stop - range.first > 1) {
@@ -20,11 +20,11 @@ bool open_slice(Slice *slice, const Job *job, Store *store, Range range) {
         return false;
     }
     if (range.first == 0)
-        check_input(batch, status, job->name);
+        check_input(batch, status, request->name);
     check_running(batch, status);
-    double interval = job->options->checkpoint_seconds;
-    *slice = (Slice){job, store, range, batch, .description = describe(batch)};
-    slice->pace = start_pace(&store->layout, slice->description,
+    double interval = request->options->checkpoint_seconds;
+    *slice = (Slice){request, store, range, batch, .description = describe(batch)};
+    slice->pace = start_pace(&store->dataset, slice->description,
                              interval > 0 ? fmin(interval, STEP_SECONDS) : STEP_SECONDS);
     return true;
 }
@@ -36,8 +36,8 @@ void close_slice(Slice *slice) {
 }
 
 static bool holds(const Slice *slice, int64_t simulation) {
-    return simulation >= simulation_at(slice->job, slice->range.first) &&
-           simulation <= simulation_at(slice->job, slice->range.stop - 1);
+    return simulation >= simulation_at(slice->request, slice->range.first) &&
+           simulation <= simulation_at(slice->request, slice->range.stop - 1);
 }
 
 /* The frame has those of the listed simulations that the slice holds, in their listed order. */
@@ -69,7 +69,7 @@ static void write_samples(const Slice *slice, Array *record, int64_t tick, const
 /* Gives the number of spikes. */
 static int64_t write_frame(const Slice *slice, Step step) {
     int64_t spikes = 0;
-    FOR_EACH (array, &slice->store->layout) {
+    FOR_EACH (array, &slice->store->dataset) {
         if (array->kind != RECORD && array->kind != SPIKES)
             continue;
         nb_array view;
@@ -103,7 +103,7 @@ void settle_slice(Slice *slice) {
     if (step.frame)
         spikes = write_frame(slice, step);
     else /* nb_get waits for the steps before it */
-        free(fetch(slice, array_of_kind(&slice->store->layout, STATUS)));
+        free(fetch(slice, array_of_kind(&slice->store->dataset, STATUS)));
     double now = seconds_now();
     learn_pace(&slice->pace, step.ticks, now - slice->last_arrival, spikes);
     slice->last_arrival = now;
@@ -112,7 +112,7 @@ void settle_slice(Slice *slice) {
 
 /* Where the frame does not fit, gives back the one in flight, and then shortens the step. */
 static Step queue_step(Slice *slice) {
-    Step step = {slice->tick, next_step(&slice->pace, slice->tick, slice->job->ticks), NULL};
+    Step step = {slice->tick, next_step(&slice->pace, slice->tick, slice->request->ticks), NULL};
     if (!slice->in_flight.ticks)
         slice->last_arrival = seconds_now();
     for (;;) {
@@ -137,9 +137,9 @@ void advance_slice(Slice *slice) {
         settle_slice(slice);
 }
 
-void fetch_arrays(Slice *slice, Kind kind) {
+void fetch_arrays(Slice *slice, ArrayKind kind) {
     Range range = slice->range;
-    FOR_EACH (array, &slice->store->layout)
+    FOR_EACH (array, &slice->store->dataset)
         if (array->kind == kind) {
             void *rows = fetch(slice, array);
             zarr_write_rows(&array->zarr, range.first, range.stop - range.first, rows);

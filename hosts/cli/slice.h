@@ -11,7 +11,7 @@ typedef struct Step {
 } Step;
 
 typedef struct Slice {
-    const Job *job;
+    const Request *request;
     Store *store;
     Range range;
     nb_batch *batch;
@@ -23,7 +23,7 @@ typedef struct Slice {
 } Slice;
 
 /* Compiles and allocates. False if the range does not fit in memory, but a shorter one might. */
-bool open_slice(Slice *slice, const Job *job, Store *store, Range range);
+bool open_slice(Slice *slice, const Request *request, Store *store, Range range);
 void close_slice(Slice *slice);
 
 /* Queues a step, and writes the one before it while that computes. */
@@ -33,6 +33,6 @@ void advance_slice(Slice *slice);
 void settle_slice(Slice *slice);
 
 /* Copies the arrays of one kind that nb_get gives. */
-void fetch_arrays(Slice *slice, Kind kind);
+void fetch_arrays(Slice *slice, ArrayKind kind);
 
 #endif

@@ -28,7 +28,7 @@ typedef struct Merge {
 } Merge;
 
 static File open_spool(const Store *store, const Array *spikes) {
-    char *name = formatted("spikes.%d", (int)(spikes - array_of_kind(&store->layout, SPIKES)));
+    char *name = formatted("spikes.%d", (int)(spikes - array_of_kind(&store->dataset, SPIKES)));
     File spool = open_file(store->work, name, O_RDWR | O_CREAT | O_NOFOLLOW);
     free(name);
     return spool;
@@ -42,7 +42,7 @@ void spool_spikes(const Store *store, const Array *spikes, const nb_array *rows)
 
 json_t *spool_lengths(const Store *store) {
     json_t *lengths = json_object();
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         if (array->kind == SPIKES) {
             File spool = open_spool(store, array);
             sync_file(&spool);
@@ -55,7 +55,7 @@ json_t *spool_lengths(const Store *store) {
 bool spools_reach(const Store *store, const json_t *lengths) {
     bool reach = true;
     json_t *present = spool_lengths(store);
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         if (array->kind == SPIKES)
             reach &= json_object_get(lengths, array->name) &&
                      whole_at(present, array->name) >= whole_at(lengths, array->name);
@@ -64,7 +64,7 @@ bool spools_reach(const Store *store, const json_t *lengths) {
 }
 
 void rewind_spools(const Store *store, const json_t *lengths) {
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         if (array->kind == SPIKES) {
             File spool = open_spool(store, array);
             if (ftruncate(spool.descriptor, whole_at(lengths, array->name)))
@@ -170,8 +170,8 @@ static void merge_spool(const Store *store, Array *spikes, double dt) {
 }
 
 void write_spikes(Store *store) {
-    double dt = json_number_value(json_object_get(store->layout.attributes, "dt"));
-    FOR_EACH (array, &store->layout)
+    double dt = json_number_value(json_object_get(store->dataset.attributes, "dt"));
+    FOR_EACH (array, &store->dataset)
         if (array->kind == SPIKES)
             merge_spool(store, array, dt);
 }

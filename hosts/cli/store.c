@@ -59,7 +59,7 @@ static void read_old(Store *store) {
 
 static bool is_unchanged(const Store *store, const char *key) {
     const json_t *old = json_object_get(old_attributes(store), key);
-    const json_t *now = json_object_get(store->layout.attributes, key);
+    const json_t *now = json_object_get(store->dataset.attributes, key);
     return old == now || json_equal(old, now);
 }
 
@@ -86,7 +86,7 @@ static void check_may_replace(const Store *store, const Options *options) {
         refuse("%s holds %s; %sreplace it with --overwrite, or choose another name", store->path,
                is_complete ? "a result" : "an unfinished result",
                is_complete ? "" : "finish it with --resume, ");
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         if (exists(array->zarr.folder) && !json_object_get(old_arrays(store), array->name))
             refuse("%s is no part of the old result, and is in the way; move it",
                    array->zarr.folder);
@@ -100,7 +100,7 @@ static void check_space(const Store *store) {
     free(parent);
     if (!is_known)
         return;
-    double needed = layout_bytes(&store->layout), block = (double)disk.f_frsize;
+    double needed = dataset_bytes(&store->dataset), block = (double)disk.f_frsize;
     if (needed > block * (double)disk.f_blocks)
         refuse("%s would take %s, and its whole disk has %s; record less, or part the batch with "
                "--shard",
@@ -111,13 +111,13 @@ static void check_space(const Store *store) {
              bytes_label(needed).text, bytes_label(block * (double)disk.f_bavail).text);
 }
 
-Store inspect_store(const Job *job) {
-    const Options *options = job->options;
+Store inspect_store(const Request *request) {
+    const Options *options = request->options;
     Store store = {.path = options->output,
                    .work = formatted("%s/" WORK, options->output),
-                   .layout = lay_out(job),
+                   .dataset = plan_dataset(request),
                    .lock = -1};
-    FOR_EACH (array, &store.layout) {
+    FOR_EACH (array, &store.dataset) {
         array->zarr.folder = formatted("%s/%s", store.path, array->name);
         array->zarr.draft_folder = store.work;
     }
@@ -148,9 +148,9 @@ static void write_root(const Store *store, json_t *attributes, json_t *arrays) {
 
 static void describe_store(const Store *store) {
     json_t *arrays = json_object();
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         json_object_set_new(arrays, array->name, zarr_metadata(&array->zarr));
-    write_root(store, store->layout.attributes, arrays);
+    write_root(store, store->dataset.attributes, arrays);
     json_decref(arrays);
 }
 
@@ -175,7 +175,7 @@ static void clear_old(const Store *store) {
     json_decref(blank);
 }
 
-void create_store(Store *store, const Job *job) {
+void create_store(Store *store, const Request *request) {
     if (store->lock < 0) {
         make_folder(store->path);
         lock_folder(store);
@@ -186,12 +186,12 @@ void create_store(Store *store, const Job *job) {
     if (store->old)
         clear_old(store);
     describe_store(store);
-    FOR_EACH (array, &store->layout) {
+    FOR_EACH (array, &store->dataset) {
         make_folder(array->zarr.folder);
         describe_array(store, array);
     }
     sync_path(store->path, ".");
-    write_coordinates(&store->layout, job);
+    write_coordinates(&store->dataset, request);
 }
 
 static bool holds_spikes(const Array *array) {
@@ -199,7 +199,7 @@ static bool holds_spikes(const Array *array) {
 }
 
 void adopt_store(Store *store) {
-    FOR_EACH (array, &store->layout) {
+    FOR_EACH (array, &store->dataset) {
         bool is_ours =
             zarr_adopt_chunks(&array->zarr, json_object_get(old_arrays(store), array->name));
         bool is_needed = store->found == FOUND_COMPLETE ? array->is_tabled : !holds_spikes(array);
@@ -212,7 +212,7 @@ void adopt_store(Store *store) {
 
 void continue_store(Store *store) {
     static const char *const keys[] = {"device_name", "version"};
-    json_t *attributes = store->layout.attributes, *old = old_attributes(store);
+    json_t *attributes = store->dataset.attributes, *old = old_attributes(store);
     json_t *earlier = json_object_get(old, "earlier_runs"), *run = json_object();
     earlier = json_is_array(earlier) ? json_copy(earlier) : json_array();
     bool differs = false;
@@ -236,16 +236,16 @@ void continue_store(Store *store) {
 }
 
 void sync_store(Store *store) {
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         zarr_sync(&array->zarr);
 }
 
 void complete_store(Store *store) {
-    FOR_EACH (array, &store->layout)
+    FOR_EACH (array, &store->dataset)
         if (holds_spikes(array))
             describe_array(store, array);
     sync_store(store);
-    json_object_set_new(store->layout.attributes, "complete", json_true());
+    json_object_set_new(store->dataset.attributes, "complete", json_true());
     describe_store(store);
     offer_resume(NULL);
     remove_work(store);
@@ -256,7 +256,7 @@ void remove_work(const Store *store) {
 }
 
 void close_store(Store *store) {
-    free_layout(&store->layout);
+    free_dataset(&store->dataset);
     json_decref(store->old);
     free(store->work);
     if (store->lock >= 0)

@@ -3,24 +3,24 @@
 #ifndef CLI_STORE_H
 #define CLI_STORE_H
 
-#include "layout.h"
+#include "dataset.h"
 
 typedef enum Finding { FOUND_NOTHING, FOUND_UNFINISHED, FOUND_COMPLETE } Finding;
 
 typedef struct Store {
     const char *path;
     char *work; /* the folder in it for drafts, spikes and the checkpoint */
-    Layout layout;
+    Dataset dataset;
     Finding found; /* that --resume can use */
     json_t *old;   /* the metadata of the result that was there */
     int lock;
 } Store;
 
-/* Changes nothing, and refuses a path that the job may not write or resume. */
-Store inspect_store(const Job *job);
+/* Changes nothing, and refuses a path that the request may not write or resume. */
+Store inspect_store(const Request *request);
 
 /* Makes an unfinished store with its coordinates, in place of any old one. */
-void create_store(Store *store, const Job *job);
+void create_store(Store *store, const Request *request);
 
 /* Takes the chunks of the store that was found. */
 void adopt_store(Store *store);

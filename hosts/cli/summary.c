@@ -26,7 +26,7 @@ typedef struct Profile {
 } Profile;
 
 typedef struct Summary {
-    const Layout *layout;
+    const Dataset *dataset;
     FILE *stream;
     int name_width;
     Tally *tallies; /* for each array */
@@ -57,7 +57,7 @@ static void add_values(Tally *tally, const Table *table, const Array *array) {
 static void add_profile(Summary *s, const Array *index) {
     int64_t count = whole_at(index->described, "count");
     Profile profile = {.index = index, .points = (int)min64(count, MOST_POINTS)};
-    FOR_EACH (array, s->layout)
+    FOR_EACH (array, s->dataset)
         if (!profile.swept && array->kind == SWEPT && array->described == index->described)
             profile.swept = array;
     if (!profile.swept || count < 2)
@@ -67,9 +67,9 @@ static void add_profile(Summary *s, const Array *index) {
     s->profiles[s->profile_count++] = profile;
 }
 
-static Summary start_summary(const Layout *layout, FILE *stream) {
-    Summary s = {layout, stream, 8, .tallies = allocate(layout->count, sizeof(Tally))};
-    FOR_EACH (array, layout) {
+static Summary start_summary(const Dataset *dataset, FILE *stream) {
+    Summary s = {dataset, stream, 8, .tallies = allocate(dataset->count, sizeof(Tally))};
+    FOR_EACH (array, dataset) {
         if (is_result(array) && s.shown_count < MOST_MEASURES)
             s.shown[s.shown_count++] = array;
         if (array->kind == INDEX && s.profile_count < MOST_AXES)
@@ -92,15 +92,15 @@ static void add_to_profile(const Summary *s, Profile *profile, const Table *tabl
     }
 }
 
-static void add_row(Summary *s, const Job *job, const Table *table) {
-    FOR_EACH (array, s->layout)
+static void add_row(Summary *s, const Request *request, const Table *table) {
+    FOR_EACH (array, s->dataset)
         if (is_result(array))
-            add_values(&s->tallies[array - s->layout->arrays], table, array);
+            add_values(&s->tallies[array - s->dataset->arrays], table, array);
     for (int k = 0; k < s->profile_count; k++)
         add_to_profile(s, &s->profiles[k], table);
-    int status = (int)*values_in_row(table, array_of_kind(s->layout, STATUS));
+    int status = (int)*values_in_row(table, array_of_kind(s->dataset, STATUS));
     if (status && !s->failed++)
-        s->first_failed = simulation_at(job, table->row);
+        s->first_failed = simulation_at(request, table->row);
     for (int k = 0; k < FLAGS; k++)
         s->flagged[k] += status >> k & 1;
 }
@@ -118,8 +118,8 @@ static void print_mean(const Summary *s, const Tally *tally) {
 
 static void print_measures(const Summary *s) {
     fprintf(s->stream, "%-*s %9s %9s %9s\n", s->name_width, "measure", "min", "mean", "max");
-    FOR_EACH (array, s->layout) {
-        const Tally *tally = &s->tallies[array - s->layout->arrays];
+    FOR_EACH (array, s->dataset) {
+        const Tally *tally = &s->tallies[array - s->dataset->arrays];
         if (!is_result(array))
             continue;
         fprintf(s->stream, "%-*s", s->name_width, array->name);
@@ -165,61 +165,63 @@ void print_device(FILE *stream, const json_t *description) {
     fputc(')', stream);
 }
 
-void print_extent(FILE *stream, const Job *job) {
-    fprintf(stream, "%s of %s", count_label(job->count, "simulation").text,
-            count_label(whole_at(job->plan, "neurons"), "neuron").text);
-    if (job->ticks >= 0)
-        fprintf(stream, ", %s of %g", count_label(job->ticks, "tick").text,
-                json_number_value(json_object_get(job->plan, "dt")));
+void print_extent(FILE *stream, const Request *request) {
+    fprintf(stream, "%s of %s", count_label(request->count, "simulation").text,
+            count_label(whole_at(request->plan, "neurons"), "neuron").text);
+    if (request->ticks >= 0)
+        fprintf(stream, ", %s of %g", count_label(request->ticks, "tick").text,
+                json_number_value(json_object_get(request->plan, "dt")));
 }
 
-static void print_effort(const Summary *s, const Job *job, Effort effort) {
+static void print_effort(const Summary *s, const Request *request, Effort effort) {
     FILE *stream = s->stream;
     fputs("batch   ", stream);
-    print_extent(stream, job);
+    print_extent(stream, request);
     if (effort.slices > 1)
         fprintf(stream, ", in %s", count_label(effort.slices, "slice").text);
     fputs("\ndevice  ", stream);
-    print_device(stream, job->plan);
-    if (text_at(job->plan, "device_note"))
-        fprintf(stream, "\nno GPU  %s", text_at(job->plan, "device_note"));
-    double speed = effort.ticks * (double)whole_at(job->plan, "neurons") / effort.running_seconds;
+    print_device(stream, request->plan);
+    if (text_at(request->plan, "device_note"))
+        fprintf(stream, "\nno GPU  %s", text_at(request->plan, "device_note"));
+    double speed =
+        effort.ticks * (double)whole_at(request->plan, "neurons") / effort.running_seconds;
     fprintf(stream, "\nspeed   %.3g neuron ticks/s for %s; %s in all\n", speed,
             time_label(effort.running_seconds).text, time_label(effort.seconds).text);
-    fprintf(stream, "result  %s (%s)", job->options->output,
-            bytes_label(layout_bytes(s->layout)).text);
-    if (job->options->csv && stream == stdout)
-        fprintf(stream, " and %s", job->options->csv);
+    fprintf(stream, "result  %s (%s)", request->options->output,
+            bytes_label(dataset_bytes(s->dataset)).text);
+    if (request->options->csv && stream == stdout)
+        fprintf(stream, " and %s", request->options->csv);
     fputc('\n', stream);
 }
 
-static void report_failures(const Summary *s, const Job *job) {
+static void report_failures(const Summary *s, const Request *request) {
     static const char *const causes[FLAGS] = {
         "a state became infinite or NaN; try a smaller dt or another method",
         "an input was read where it has no value; see the input's 'after'",
         "a delay is outside 0 to max_delay"};
     note("warning: %" PRId64 " of %s failed, number %" PRId64 " first; their measures are NaN",
-         s->failed, count_label(job->count, "simulation").text, s->first_failed);
+         s->failed, count_label(request->count, "simulation").text, s->first_failed);
     for (int k = 0; k < FLAGS; k++)
         if (s->flagged[k])
             note("  %" PRId64 " with status flag %d: %s", s->flagged[k], 1 << k, causes[k]);
 }
 
-void summarize(const Job *job, const Layout *layout, Effort effort) {
-    Summary s = start_summary(layout, csv_takes_standard_output(job->options) ? stderr : stdout);
-    Table table = open_table(layout);
+void summarize(const Request *request, const Dataset *dataset, Effort effort) {
+    Summary s =
+        start_summary(dataset, csv_takes_standard_output(request->options) ? stderr : stdout);
+    Table table = open_table(dataset);
     while (next_row(&table))
-        add_row(&s, job, &table);
+        add_row(&s, request, &table);
     close_table(&table);
-    if (!job->options->quiet) {
+    if (!request->options->quiet) {
         if (s.shown_count)
             print_measures(&s);
         for (int k = 0; s.shown_count && k < s.profile_count; k++)
             if (is_telling(&s.profiles[k]))
                 print_profile(&s, &s.profiles[k]);
-        print_effort(&s, job, effort);
+        print_effort(&s, request, effort);
     }
     if (s.failed)
-        report_failures(&s, job);
+        report_failures(&s, request);
     free(s.tallies);
 }

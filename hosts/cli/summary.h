@@ -2,7 +2,7 @@
 #ifndef CLI_SUMMARY_H
 #define CLI_SUMMARY_H
 
-#include "layout.h"
+#include "dataset.h"
 
 /* Of this process, without what earlier ones did before --resume. */
 typedef struct Effort {
@@ -12,10 +12,10 @@ typedef struct Effort {
 } Effort;
 
 /* Counts the failed simulations on standard error and, unless quiet, prints the rest. */
-void summarize(const Job *job, const Layout *layout, Effort effort);
+void summarize(const Request *request, const Dataset *dataset, Effort effort);
 
 /* "cpu (NAME, 8 threads)", and "64 simulations of 2 neurons, 4,000 ticks of 0.025". */
 void print_device(FILE *stream, const json_t *description);
-void print_extent(FILE *stream, const Job *job);
+void print_extent(FILE *stream, const Request *request);
 
 #endif

@@ -21,10 +21,10 @@ from . import _cuda
 from ._errors import FileError, InvalidError
 from ._handle import Options
 from ._in_memory import simulate
-from ._job import Job, Listener
 from ._join import join
 from ._open import is_store
 from ._open import open as open_result
+from ._request import Listener, Request
 from ._to_store import write_store
 
 _SHARD = re.compile(r"shard-\d+-of-(\d+)\.zarr")
@@ -35,7 +35,7 @@ _turns: dict[str, threading.Lock] = {}  # by worker: it has one device, so it ru
 class _Orders:
     """What every slice needs."""
 
-    job: Job
+    request: Request
     slices: int
     ranks: Mapping[object, int]
     folder: Path | None
@@ -83,7 +83,7 @@ def _run_slice(orders: _Orders, index: int) -> tuple[xr.Dataset | None, list[str
     """On a worker. It gives the same if it is run again, as it is when its worker dies."""
     from distributed import get_worker
 
-    worker, job = get_worker(), orders.job
+    worker, request = get_worker(), orders.request
     task = worker.state.tasks[worker.get_current_task()]
 
     def stop_if_cancelled(fraction: float = 0) -> None:
@@ -92,16 +92,16 @@ def _run_slice(orders: _Orders, index: int) -> tuple[xr.Dataset | None, list[str
 
     warnings: list[str] = []
     listener = Listener(stop_if_cancelled, warnings.extend)
-    options = worker_options(job.options, orders.ranks.get(worker.name, os.getpid()), worker.state.nthreads)
+    options = worker_options(request.options, orders.ranks.get(worker.name, os.getpid()), worker.state.nthreads)
     with _turns.setdefault(worker.address, threading.Lock()):
         stop_if_cancelled()
         if orders.folder is None:
-            return simulate(job, options, job.shard(index, orders.slices), listener), warnings
+            return simulate(request, options, request.shard(index, orders.slices), listener), warnings
         store = _shard_path(orders.folder, index, orders.slices)
         while _is_being_written(store):
             stop_if_cancelled()
             time.sleep(0.2)
-        write_store(job, options, store, ["--shard", f"{index}/{orders.slices}", "--resume"], listener)
+        write_store(request, options, store, ["--shard", f"{index}/{orders.slices}", "--resume"], listener)
     return None, warnings
 
 
@@ -130,14 +130,16 @@ def _same(orders: _Orders) -> _Orders:
     return orders
 
 
-def run_on_workers(job: Job, client: Any, slices: int | None, folder: Path | None, listener: Listener) -> xr.Dataset:
+def run_on_workers(
+    request: Request, client: Any, slices: int | None, folder: Path | None, listener: Listener
+) -> xr.Dataset:
     from distributed import as_completed
 
     workers = client.run(_whereabouts, on_error="ignore")
     ranks = rank_workers(workers.values())
-    slices = min(slices or len(ranks) or 1, job.simulations)
+    slices = min(slices or len(ranks) or 1, request.simulations)
     # A task and not scattered data, so that the scheduler can make it again when a worker dies.
-    orders = client.submit(_same, _Orders(job, slices, ranks, folder), pure=False)
+    orders = client.submit(_same, _Orders(request, slices, ranks, folder), pure=False)
     # Dealt out, or the scheduler would fill the threads of the worker that has the orders, where they take turns.
     places = itertools.cycle([{"workers": [address], "allow_other_workers": True} for address in workers] or [{}])
     futures = [client.submit(_run_slice, orders, index, pure=False, **next(places)) for index in range(slices)]

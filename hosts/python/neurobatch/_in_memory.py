@@ -7,12 +7,12 @@ import numpy as np
 import xarray as xr
 
 from ._batch import Batch, describe_plan
+from ._dataset import sample_ticks, to_dataset
 from ._errors import NoMemoryError
 from ._frame import Frame
 from ._handle import Description, Handle, Options
-from ._job import Job, Listener
 from ._join import join
-from ._layout import sample_ticks, to_dataset
+from ._request import Listener, Request
 
 _FRAME_BYTES = 32 << 20
 _FRAMES_IN_FLIGHT = 2
@@ -23,8 +23,8 @@ def free_host_bytes() -> int:
         return int(handle.describe()["memory"]["limit"])
 
 
-def check_room_for_result(job: Job) -> None:
-    needed, free = job.result_bytes(), free_host_bytes()
+def check_room_for_result(request: Request) -> None:
+    needed, free = request.result_bytes(), free_host_bytes()
     if needed > free:
         raise NoMemoryError(
             f"the result needs {needed} bytes, but only {free} are free; give `output` to write it to a store, "
@@ -92,20 +92,22 @@ class _Recorder:
                 samples[first : self._filled[name]] = view
 
 
-def _run_slice(job: Job, options: Options, positions: range, listener: Listener) -> xr.Dataset:
-    with Batch._quietly(job.cut_to(positions), options) as batch:
+def _run_slice(request: Request, options: Options, positions: range, listener: Listener) -> xr.Dataset:
+    with Batch._quietly(request.cut_to(positions), options) as batch:
         description = batch.describe()
         listener.warnings(description["warnings"])
-        arrays = _Recorder(batch, description, job.ticks, lambda tick: listener.progress(tick / job.ticks)).run()
+        arrays = _Recorder(
+            batch, description, request.ticks, lambda tick: listener.progress(tick / request.ticks)
+        ).run()
         for name, array in description["arrays"].items():
             if array["kind"] in ("measure", "readout", "status", "swept"):
                 arrays[name] = batch[name]
-    return to_dataset(description, arrays, job.attributes)
+    return to_dataset(description, arrays, request.attributes)
 
 
-def _slice_length(job: Job, options: Options, positions: range) -> int:
+def _slice_length(request: Request, options: Options, positions: range) -> int:
     """Equal slices. On the CPU they leave half of the memory to the frames and the result."""
-    plan = describe_plan(job.cut_to(positions), options)
+    plan = describe_plan(request.cut_to(positions), options)
     most = plan["memory"]["simulations_that_fit"]
     if plan["device"] == "cpu" and not options.get("memory_limit"):
         most //= 2
@@ -113,16 +115,16 @@ def _slice_length(job: Job, options: Options, positions: range) -> int:
     return int(-(-len(positions) // slices))
 
 
-def simulate(job: Job, options: Options, positions: range, listener: Listener) -> xr.Dataset:
+def simulate(request: Request, options: Options, positions: range, listener: Listener) -> xr.Dataset:
     """The result for these of the held simulations."""
-    parts, done, length = [], 0, _slice_length(job, options, positions)
+    parts, done, length = [], 0, _slice_length(request, options, positions)
 
     def progress(fraction: float) -> None:
         listener.progress((done + fraction * len(part)) / len(positions))
 
     while part := positions[done : done + length]:
         try:
-            parts.append(_run_slice(job, options, part, Listener(progress, listener.warnings)))
+            parts.append(_run_slice(request, options, part, Listener(progress, listener.warnings)))
             done += len(part)
         except NoMemoryError:  # for even one tick's records, or because another program took it
             if len(part) == 1:

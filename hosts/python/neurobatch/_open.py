@@ -8,10 +8,10 @@ from pathlib import Path
 
 import xarray as xr
 
+from ._dataset import FORMAT
 from ._errors import FileError, InvalidError, WrongVersionError
 from ._handle import warn
 from ._join import join
-from ._layout import FORMAT
 
 PathName = str | os.PathLike[str]
 

@@ -14,10 +14,10 @@ from ._dask import prepare_folder, run_on_workers
 from ._errors import InvalidError
 from ._handle import Options, warn
 from ._in_memory import check_room_for_result, simulate
-from ._job import Job, Listener
 from ._open import PathName
 from ._open import open as open_result
 from ._progress import Progress
+from ._request import Listener, Request
 from ._to_store import write_store
 
 _COMMANDS_COUNT_OF_FAILURES = re.compile(r"\d+ of .* simulations? failed")
@@ -74,20 +74,20 @@ def run(
         raise InvalidError("`resume` and `overwrite` go with `output`, and exclude each other")
     if slices is not None and (client is None or operator.index(slices) < 1):
         raise InvalidError("`slices` goes with `client`, and is at least 1")
-    job = Job.read(config, duration, options)
+    request = Request.read(config, duration, options)
     path = None if output is None else Path(output).absolute()
     if not path:
-        check_room_for_result(job)
+        check_room_for_result(request)
     with Progress(progress) as bar:
         listener = Listener(bar.update, _Warner())
         if client is not None:
-            slices = slices and min(slices, job.simulations)
+            slices = slices and min(slices, request.simulations)
             slices = prepare_folder(path, slices, resume, overwrite) if path else slices
-            result = run_on_workers(job, client, slices, path, listener)
+            result = run_on_workers(request, client, slices, path, listener)
         elif path:
-            write_store(job, options, path, ["--resume"] * resume + ["--overwrite"] * overwrite, listener)
+            write_store(request, options, path, ["--resume"] * resume + ["--overwrite"] * overwrite, listener)
             result = open_result(path)
         else:
-            result = simulate(job, options, range(job.simulations), listener)
+            result = simulate(request, options, range(request.simulations), listener)
     _warn_of_failures(result["status"])
     return result

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ._errors import Error, InvalidError
 from ._handle import Options
-from ._job import Job, Listener
 from ._library import PACKAGE, command_path, library_path
+from ._request import Listener, Request
 
 _BAD_INPUT = 2
 _FLAGS = ("device", "threads", "memory_limit", "cache_dir", "dump_dir")
@@ -65,12 +65,12 @@ def _run_command(arguments: Sequence[str], listener: Listener) -> None:
         raise kind(said or f"neurobatch run ended with status {child.returncode}")
 
 
-def write_store(job: Job, options: Options, output: Path, flags: Sequence[str], listener: Listener) -> None:
+def write_store(request: Request, options: Options, output: Path, flags: Sequence[str], listener: Listener) -> None:
     arguments = ["run", "--output", str(output), *flags]
     for key in _FLAGS:
         if options.get(key) is not None:
             arguments += [f"--{key.replace('_', '-')}", str(options.get(key))]
-    if job.duration is not None:
-        arguments += ["--duration", repr(float(job.duration))]
-    with job.given.as_file() as path:
+    if request.duration is not None:
+        arguments += ["--duration", repr(float(request.duration))]
+    with request.given.as_file() as path:
         _run_command([*arguments, str(path)], listener)

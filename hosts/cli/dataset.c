@@ -1,4 +1,4 @@
-#include "layout.h"
+#include "dataset.h"
 
 #include "settings.h"
 #include "text.h"
@@ -11,8 +11,8 @@ static const char *const kind_names[] = {"record", "spikes", "measure", "readout
                                          "labels", "ticks",  "swept",   "index",   "times"};
 
 typedef struct Builder {
-    const Job *job;
-    Layout layout;
+    const Request *request;
+    Dataset dataset;
     json_t *taken; /* the names given out */
 } Builder;
 
@@ -24,22 +24,22 @@ int64_t samples_before(const json_t *record, int64_t tick) {
 }
 
 /* The library allows no other names, but a name becomes a path, so nothing rests on that. */
-static void check_fit_for_folder(const Job *job, const char *name) {
+static void check_fit_for_folder(const Request *request, const char *name) {
     if (!*name || *name == '.' || strpbrk(name, "/\\") || strlen(name) > NAME_MAX)
         refuse("%s: '%s' cannot name an array of the result; take a name of at most %d letters",
-               job->name, name, NAME_MAX);
+               request->name, name, NAME_MAX);
 }
 
 /* Takes the string, and appends underscores until it is a free name. */
-static Array *add_array(Builder *b, Kind kind, char *name, int32_t dtype) {
+static Array *add_array(Builder *b, ArrayKind kind, char *name, int32_t dtype) {
     while (json_object_get(b->taken, name)) {
         char *longer = formatted("%s_", name);
         free(name);
         name = longer;
     }
-    check_fit_for_folder(b->job, name);
+    check_fit_for_folder(b->request, name);
     json_object_set_new(b->taken, name, json_null());
-    Array *array = &b->layout.arrays[b->layout.count++];
+    Array *array = &b->dataset.arrays[b->dataset.count++];
     *array = (Array){.kind = kind, .name = name, .zarr = {.dtype = dtype, .dims = json_array()}};
     array->zarr.attributes = json_pack("{ss}", "kind", kind_names[kind]);
     return array;
@@ -54,7 +54,7 @@ static const char *dimension_of(const Array *array, int position) {
     return json_string_value(json_array_get(array->zarr.dims, (size_t)position));
 }
 
-static void add_described(Builder *b, Kind kind, const char *name, const json_t *described) {
+static void add_described(Builder *b, ArrayKind kind, const char *name, const json_t *described) {
     Array *array =
         add_array(b, kind, formatted("%s", name), dtype_named(text_at(described, "dtype")));
     array->source = name;
@@ -67,25 +67,25 @@ static void add_described(Builder *b, Kind kind, const char *name, const json_t 
         json_object_set_new(array->zarr.attributes, "columns",
                             json_pack("[sss]", "tick", "simulation", "neuron"));
     if (kind == RECORD) {
-        array->zarr.shape[0] = samples_before(described, b->job->ticks);
+        array->zarr.shape[0] = samples_before(described, b->request->ticks);
         array->zarr.has_columns = true;
-        array->labels =
-            json_object_get(json_object_get(b->job->plan, "coordinates"), dimension_of(array, 1));
+        array->labels = json_object_get(json_object_get(b->request->plan, "coordinates"),
+                                        dimension_of(array, 1));
     }
 }
 
 static void add_outputs(Builder *b) {
-    for (Kind kind = RECORD; kind <= STATUS; kind++) {
+    for (ArrayKind kind = RECORD; kind <= STATUS; kind++) {
         const char *name = NULL;
         json_t *described = NULL;
-        json_object_foreach (json_object_get(b->job->plan, "arrays"), name, described)
+        json_object_foreach (json_object_get(b->request->plan, "arrays"), name, described)
             if (same_text(text_at(described, "kind"), kind_names[kind]))
                 add_described(b, kind, name, described);
     }
 }
 
-static bool is_lambda(const Layout *layout, const char *dimension) {
-    FOR_EACH (array, layout)
+static bool is_lambda(const Dataset *dataset, const char *dimension) {
+    FOR_EACH (array, dataset)
         if (array->kind == READOUT && same_text(dimension_of(array, 1), dimension))
             return true;
     return false;
@@ -93,11 +93,11 @@ static bool is_lambda(const Layout *layout, const char *dimension) {
 
 static void add_labels(Builder *b) {
     add_dimension(add_array(b, LABELS, formatted("simulation"), NB_INT64), "simulation",
-                  b->job->count);
+                  b->request->count);
     const char *name = NULL;
     json_t *labels = NULL;
-    json_object_foreach (json_object_get(b->job->plan, "coordinates"), name, labels) {
-        int32_t dtype = is_lambda(&b->layout, name) ? NB_FLOAT64 : NB_INT64;
+    json_object_foreach (json_object_get(b->request->plan, "coordinates"), name, labels) {
+        int32_t dtype = is_lambda(&b->dataset, name) ? NB_FLOAT64 : NB_INT64;
         Array *array = add_array(b, LABELS, formatted("%s", name), dtype);
         array->labels = labels;
         add_dimension(array, name, (int64_t)json_array_size(labels));
@@ -113,7 +113,7 @@ static json_t *add_swept(Builder *b, const json_t *axis) {
         Array *array = add_array(b, SWEPT, without_spaces(written, strlen(written)), NB_FLOAT64);
         array->source = text_at(target, "array");
         array->described = axis;
-        add_dimension(array, "simulation", b->job->count);
+        add_dimension(array, "simulation", b->request->count);
         json_array_append_new(names, json_string(array->name));
     }
     return names;
@@ -122,7 +122,7 @@ static json_t *add_swept(Builder *b, const json_t *axis) {
 /* Gives the attribute `axes`. */
 static json_t *add_axes(Builder *b) {
     size_t k = 0;
-    json_t *axes = json_object_get(b->job->plan, "axes"), *entries = json_array(), *axis = NULL;
+    json_t *axes = json_object_get(b->request->plan, "axes"), *entries = json_array(), *axis = NULL;
     json_array_foreach (axes, k, axis)
         json_array_append_new(entries, json_pack("{ss sO sO so}", "name", text_at(axis, "name"),
                                                  "count", json_object_get(axis, "count"), "stride",
@@ -133,7 +133,7 @@ static json_t *add_axes(Builder *b) {
         const char *suffix = json_object_get(b->taken, name) ? "_index" : "";
         Array *array = add_array(b, INDEX, formatted("%s%s", name, suffix), NB_INT64);
         array->described = axis;
-        add_dimension(array, "simulation", b->job->count);
+        add_dimension(array, "simulation", b->request->count);
         json_object_set_new(json_array_get(entries, k), "index", json_string(array->name));
     }
     return entries;
@@ -152,13 +152,13 @@ static void add_times(Builder *b, Array *record) {
 }
 
 /* The attribute by which xarray knows the coordinates that are not dimensions. */
-static json_t *coordinate_names(const Layout *layout) {
+static json_t *coordinate_names(const Dataset *dataset) {
     char *text = NULL;
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
         fail("out of memory");
-    FOR_EACH (array, layout)
+    FOR_EACH (array, dataset)
         if (array->kind >= LABELS && !same_text(array->name, dimension_of(array, 0)))
             fprintf(stream, "%s%s", ftell(stream) ? " " : "", array->name);
     fclose(stream);
@@ -167,16 +167,16 @@ static json_t *coordinate_names(const Layout *layout) {
     return names;
 }
 
-static json_t *attributes_of(const Job *job, json_t *axes, json_t *coordinates) {
+static json_t *attributes_of(const Request *request, json_t *axes, json_t *coordinates) {
     static const char *const described[] = {"digest",      "version", "device",
                                             "device_name", "dt",      "batch_simulations"};
-    const Options *options = job->options;
+    const Options *options = request->options;
     json_t *attributes =
         json_pack("{si sb ss sI so so}", "neurobatch_format", STORE_FORMAT, "complete", false,
-                  "configuration", job->text, "ticks", (json_int_t)job->ticks, "axes", axes,
+                  "configuration", request->text, "ticks", (json_int_t)request->ticks, "axes", axes,
                   "coordinates", coordinates);
     for (int k = 0; k < COUNT_OF(described); k++)
-        json_object_set(attributes, described[k], json_object_get(job->whole, described[k]));
+        json_object_set(attributes, described[k], json_object_get(request->whole, described[k]));
     if (options->shards)
         json_object_set_new(
             attributes, "shard",
@@ -184,49 +184,49 @@ static json_t *attributes_of(const Job *job, json_t *axes, json_t *coordinates) 
     return attributes;
 }
 
-Layout lay_out(const Job *job) {
-    size_t most = 2 * json_object_size(json_object_get(job->plan, "arrays")) +
-                  json_object_size(json_object_get(job->plan, "coordinates")) +
-                  json_array_size(json_object_get(job->plan, "axes")) + 1;
-    Builder b = {job, {.arrays = allocate((int64_t)most, sizeof(Array))}, NULL};
+Dataset plan_dataset(const Request *request) {
+    size_t most = 2 * json_object_size(json_object_get(request->plan, "arrays")) +
+                  json_object_size(json_object_get(request->plan, "coordinates")) +
+                  json_array_size(json_object_get(request->plan, "axes")) + 1;
+    Builder b = {request, {.arrays = allocate((int64_t)most, sizeof(Array))}, NULL};
     b.taken = json_pack("{sn}", "zarr.json");
     add_outputs(&b);
     add_labels(&b);
     json_t *axes = add_axes(&b);
-    FOR_EACH (array, &b.layout)
+    FOR_EACH (array, &b.dataset)
         if (array->kind == RECORD || array->kind == SPIKES)
             add_times(&b, array);
-    FOR_EACH (array, &b.layout)
+    FOR_EACH (array, &b.dataset)
         array->is_tabled = same_text(dimension_of(array, 0), "simulation") &&
                            (array->kind != READOUT || array->zarr.ndim == 2);
-    b.layout.attributes = attributes_of(job, axes, coordinate_names(&b.layout));
+    b.dataset.attributes = attributes_of(request, axes, coordinate_names(&b.dataset));
     json_decref(b.taken);
-    return b.layout;
+    return b.dataset;
 }
 
-void free_layout(Layout *layout) {
-    FOR_EACH (array, layout) {
+void free_dataset(Dataset *dataset) {
+    FOR_EACH (array, dataset) {
         zarr_free(&array->zarr);
         free(array->name);
     }
-    free(layout->arrays);
-    json_decref(layout->attributes);
+    free(dataset->arrays);
+    json_decref(dataset->attributes);
 }
 
 bool is_fetched(const Array *array) {
     return array->source && array->kind != RECORD && array->kind != SPIKES;
 }
 
-Array *array_of_kind(const Layout *layout, Kind kind) {
-    FOR_EACH (array, layout)
+Array *array_of_kind(const Dataset *dataset, ArrayKind kind) {
+    FOR_EACH (array, dataset)
         if (array->kind == kind)
             return array;
     return NULL;
 }
 
-double layout_bytes(const Layout *layout) {
+double dataset_bytes(const Dataset *dataset) {
     double bytes = 0;
-    FOR_EACH (array, layout)
+    FOR_EACH (array, dataset)
         bytes += zarr_bytes(&array->zarr);
     return bytes;
 }

@@ -1,11 +1,11 @@
 /* What `run` or `check` is asked to do: a checked configuration, and the simulations to take. */
-#ifndef CLI_JOB_H
-#define CLI_JOB_H
+#ifndef CLI_REQUEST_H
+#define CLI_REQUEST_H
 
 #include "library.h"
 #include "options.h"
 
-typedef struct Job {
+typedef struct Request {
     const Options *options;
     const char *name; /* of the configuration, for messages */
     char *folder;     /* that its files are relative to */
@@ -15,24 +15,24 @@ typedef struct Job {
     json_t *whole;      /* its description */
     json_t *plan;       /* the description of the shard, or else the whole again */
     const json_t *only; /* its list of held simulations, if it has one */
-    int64_t first;      /* of the job, in that list or else in the whole batch */
+    int64_t first;      /* of the request, in that list or else in the whole batch */
     int64_t count;      /* simulations to run */
     int64_t ticks;      /* -1 without a duration */
-} Job;
+} Request;
 
-/* The job's simulations from `first` up to `stop`, counted from its own first. */
+/* The request's simulations from `first` up to `stop`, counted from its own first. */
 typedef struct Range {
     int64_t first, stop;
 } Range;
 
-Job read_job(const Options *options);
-void free_job(Job *job);
+Request read_request(const Options *options);
+void free_request(Request *request);
 
 /* The number in the whole batch. */
-int64_t simulation_at(const Job *job, int64_t position);
+int64_t simulation_at(const Request *request, int64_t position);
 
 /* The configuration that holds just this range, and its description. Both are the caller's. */
-char *config_of_range(const Job *job, Range range);
-json_t *plan_range(const Job *job, Range range);
+char *config_of_range(const Request *request, Range range);
+json_t *plan_range(const Request *request, Range range);
 
 #endif

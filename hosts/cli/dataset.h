@@ -1,14 +1,14 @@
-/* The arrays and attributes of a job's result, as doc/cli.md lays them down. */
-#ifndef CLI_LAYOUT_H
-#define CLI_LAYOUT_H
+/* The arrays and attributes of a request's result, as doc/cli.md lays them down. */
+#ifndef CLI_DATASET_H
+#define CLI_DATASET_H
 
-#include "job.h"
+#include "request.h"
 #include "zarr.h"
 
 enum { STORE_FORMAT = 1 };
 
 /* From LABELS on, they are coordinates. */
-typedef enum Kind {
+typedef enum ArrayKind {
     RECORD,
     SPIKES,
     MEASURE,
@@ -19,10 +19,10 @@ typedef enum Kind {
     SWEPT,
     INDEX,
     TIMES
-} Kind;
+} ArrayKind;
 
 typedef struct Array {
-    Kind kind;
+    ArrayKind kind;
     char *name;
     const char *source;      /* its name in the library, if it is read from there */
     const json_t *described; /* the description's array; the axis of an index or swept value */
@@ -32,18 +32,18 @@ typedef struct Array {
     Zarr zarr;
 } Array;
 
-typedef struct Layout {
+typedef struct Dataset {
     Array *arrays;
     int count;
     json_t *attributes;
-} Layout;
+} Dataset;
 
-#define FOR_EACH(array, layout)                                                                    \
-    for (Array *array = (layout)->arrays; array < (layout)->arrays + (layout)->count; array++)
+#define FOR_EACH(array, dataset)                                                                   \
+    for (Array *array = (dataset)->arrays; array < (dataset)->arrays + (dataset)->count; array++)
 
 /* The arrays have no folder and no chunks yet, and spikes have no rows. */
-Layout lay_out(const Job *job);
-void free_layout(Layout *layout);
+Dataset plan_dataset(const Request *request);
+void free_dataset(Dataset *dataset);
 
 /* How many of a record's samples fall before a tick. */
 int64_t samples_before(const json_t *record, int64_t tick);
@@ -52,9 +52,9 @@ int64_t samples_before(const json_t *record, int64_t tick);
 bool is_fetched(const Array *array);
 
 /* The first array of a kind; the first of LABELS is `simulation`. */
-Array *array_of_kind(const Layout *layout, Kind kind);
+Array *array_of_kind(const Dataset *dataset, ArrayKind kind);
 
 /* Without the spikes. */
-double layout_bytes(const Layout *layout);
+double dataset_bytes(const Dataset *dataset);
 
 #endif

@@ -9,9 +9,9 @@ import numpy as np
 
 from ._batch import describe_plan
 from ._config import Config, Source
+from ._dataset import OUTPUTS, sample_ticks
 from ._errors import InvalidError
 from ._handle import Description, Options
-from ._layout import OUTPUTS, sample_ticks
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Listener:
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     """It can be sent to another process."""
 
     given: Config
@@ -33,7 +33,7 @@ class Job:
     plan: Description  # on the CPU, since this process may have no other device
 
     @classmethod
-    def read(cls, source: Source, duration: float | None, options: Options) -> "Job":
+    def read(cls, source: Source, duration: float | None, options: Options) -> "Request":
         on_cpu: Options = {**options, "device": "cpu"}
         given = config = Config.read(source, options)
         plan = describe_plan(config, on_cpu)
