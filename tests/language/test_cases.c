@@ -77,6 +77,27 @@ static void act(nb_batch *batch, const json_t *action) {
         expect(batch, frame, item);
 }
 
+static bool holds_all(const json_t *text, const json_t *words) {
+    const json_t *word = NULL;
+    size_t k = 0;
+    json_array_foreach (words, k, word)
+        if (!strstr(json_string_value(text), json_string_value(word)))
+            return false;
+    return true;
+}
+
+/* One warning holds every word; without words, there is no warning. */
+static void expect_warning(nb_batch *batch, const json_t *words) {
+    json_t *warnings = json_object_get(describe(batch), "warnings"), *warning = NULL;
+    bool found = false;
+    size_t k = 0;
+    json_array_foreach (warnings, k, warning)
+        found |= holds_all(warning, words);
+    char *text = json_dumps(warnings, 0);
+    arena_defer(test_arena, free, text);
+    ck_assert_msg(found == (json_array_size(words) > 0), "the warnings are %s", text);
+}
+
 static const char *config_of(const json_t *test) {
     if (json_object_get(test, "text"))
         return json_string_value(json_object_get(test, "text"));
@@ -100,7 +121,10 @@ static void run_case(int index) {
         return;
     }
     configure(batch, config_of(test));
-    ck_assert_uint_gt(json_array_size(json_object_get(test, "run")), 0);
+    json_t *warns = json_object_get(test, "warns");
+    ck_assert(warns || json_array_size(json_object_get(test, "run")) > 0);
+    if (warns)
+        expect_warning(batch, warns);
     json_array_foreach (json_object_get(test, "run"), k, item)
         act(batch, item);
 }
