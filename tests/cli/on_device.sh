@@ -13,7 +13,11 @@ run=("$1" run "$(dirname "$0")/network.json" --device "$2" --duration 400
 "${run[@]}" -o "$folder/sliced" --csv "$folder/sliced.csv" --memory-limit "$3" | grep ' slices'
 killed=("${run[@]}" -o "$folder/killed" --csv "$folder/killed.csv" --resume)
 "${killed[@]}" --checkpoint-every 1e-9 &
-while kill -0 $! && [ ! -e "$folder/killed/.neurobatch/checkpoint" ]; do sleep 0.05; done
+deadline=$((SECONDS + 240))
+until [ -e "$folder/killed/.neurobatch/checkpoint" ] || ((SECONDS > deadline)); do
+    kill -0 $!
+    sleep 0.05
+done
 sleep 1
 kill -KILL $!
 wait

@@ -1,5 +1,6 @@
 """Kills, signals and full disks: --resume finishes with the data of an unbroken run."""
 
+import contextlib
 import json
 import os
 import random
@@ -204,12 +205,17 @@ def test_two_runs_never_write_one_store(tmp_path):
     words = ["--duration", "1e12", "--set", "record=null", "--resume"]
     with subprocess.Popen(run_words(NETWORK, store, *words), env=ENVIRONMENT, stderr=subprocess.PIPE) as first:
         try:
+            deadline = time.monotonic() + 300
             while first.poll() is None and not (store / "zarr.json").exists():
+                assert time.monotonic() < deadline
                 time.sleep(0.02)
             assert "another run is writing" in run(NETWORK, store, *words, status=2).stderr
             assert "another run is writing" in run(NETWORK, store, "--overwrite", status=2).stderr
         finally:
             first.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                first.wait(300)
+            first.kill()
         assert b"with a checkpoint" in first.stderr.read()
     assert first.returncode == 1
 

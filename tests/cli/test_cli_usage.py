@@ -237,7 +237,9 @@ def test_overwrite_stays_inside_the_store(tmp_path):
 def on_terminal(words):
     controller, terminal = pty.openpty()
     shown = b""
-    with subprocess.Popen(words, stdout=terminal, stderr=terminal, env=ENVIRONMENT | {"TERM": "xterm"}):
+    with subprocess.Popen(
+        ["timeout", "300", *words], stdout=terminal, stderr=terminal, env=ENVIRONMENT | {"TERM": "xterm"}
+    ):
         os.close(terminal)
         with contextlib.suppress(OSError):
             while data := os.read(controller, 4096):

@@ -15,6 +15,7 @@ os.environ["NEUROBATCH_LIBRARY"] = str(LIBRARY)
 DEVICE = os.environ.get("NEUROBATCH_TEST_DEVICE", "cpu")
 OPTIONS = {"device": DEVICE, "cache_dir": str(CACHE)}
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(SOURCE / "hosts/python"), "XDG_CACHE_HOME": str(CACHE)}
+PATIENCE = 300  # seconds for what takes a few on an idle machine
 
 # Under Euler's method, x after k ticks is drive * (1 - (1 - dt / tau)^k).
 DECAY = {
@@ -95,13 +96,15 @@ def assert_same_result(got, expected):
 def python(*arguments, **keywords):
     """Returns what it printed."""
     command = [sys.executable, "-B", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, **{"env": ENVIRONMENT, **keywords})
+    done = subprocess.run(
+        command, capture_output=True, text=True, **{"env": ENVIRONMENT, "timeout": PATIENCE, **keywords}
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)

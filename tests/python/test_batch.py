@@ -235,7 +235,7 @@ def test_a_process_ends_although_a_frame_is_years_away(ending):
             {ending or "pass"}
         signal.setitimer(signal.ITIMER_REAL, 0)
         print("done")"""
-    assert python("-c", script, timeout=120) == "done\n"
+    assert python("-c", script) == "done\n"
 
 
 @pytest.mark.parametrize("progress", [True, None])

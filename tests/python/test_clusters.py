@@ -1,6 +1,7 @@
 """Dask, on a real cluster of two worker processes, and the Snakemake workflow."""
 
 import concurrent.futures
+import contextlib
 import json
 import os
 import signal
@@ -9,24 +10,31 @@ import neurobatch as nb
 import pytest
 from neurobatch import _cuda, _dask
 from paths import SOURCE
-from python_host import DECAY, NETWORK, OPTIONS, assert_same_result, changed, python, wait_until
+from python_host import DECAY, NETWORK, OPTIONS, PATIENCE, assert_same_result, changed, python, wait_until
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
+@contextlib.contextmanager
+def two_workers(folder):
     distributed = pytest.importorskip("distributed")
-    folder = str(tmp_path_factory.mktemp("dask"))
     with (
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=2,
             host="127.0.0.1",
             dashboard_address=None,
-            local_directory=folder,
-            env={"TMPDIR": folder},
+            local_directory=str(folder),
+            env={"TMPDIR": str(folder)},
         ) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.Client(cluster, timeout=PATIENCE) as client,
     ):
+        client.wait_for_workers(2, timeout=PATIENCE)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """A test that harms a worker must not use this one, since the worker may never come back."""
+    with two_workers(tmp_path_factory.mktemp("dask")) as client:
         yield client
 
 
@@ -51,18 +59,18 @@ def stall_in_a_slice(mark):
 
 
 @pytest.mark.parametrize("to_stores", [False, True])
-def test_a_worker_killed_midway_changes_no_bit(client, whole, tmp_path, to_stores):
-    client.wait_for_workers(2)
-    victim, mark = min(client.nthreads()), tmp_path / "stalled"
-    client.run(stall_in_a_slice, mark, workers=[victim])
-    output = tmp_path / "shards" if to_stores else None
-    with concurrent.futures.ThreadPoolExecutor() as pool:
+def test_a_worker_killed_midway_changes_no_bit(whole, tmp_path, tmp_path_factory, to_stores):
+    mark, output = tmp_path / "stalled", tmp_path / "shards" if to_stores else None
+    # The cluster closes first, which ends a run that the pool would wait for.
+    with concurrent.futures.ThreadPoolExecutor() as pool, two_workers(tmp_path_factory.mktemp("dask")) as client:
+        victim = min(client.nthreads())
+        client.run(stall_in_a_slice, mark, workers=[victim])
         running = pool.submit(nb.run, NETWORK, client=client, slices=7, output=output, **OPTIONS)
         wait_until(lambda: mark.exists() or running.done())
         assert not running.done(), running.result()
         os.kill(int(mark.read_text()), signal.SIGKILL)
-        assert_same_result(running.result(), whole)
-    assert victim not in client.nthreads()
+        assert_same_result(running.result(PATIENCE), whole)
+        assert victim not in client.nthreads()
     if to_stores:
         assert len(list(output.iterdir())) == 7
         assert_same_result(nb.open(output), whole)
@@ -101,7 +109,6 @@ def test_each_worker_takes_a_slice_and_ctrl_c_frees_them(client):
         finally:
             os.kill(os.getpid(), signal.SIGINT)
 
-    client.wait_for_workers(2)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with concurrent.futures.ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt):
         interrupting = pool.submit(interrupt)
