@@ -3,13 +3,19 @@ bench_bench_SOURCES = bench/bench.c bench/bench.h bench/host.c bench/workloads.c
 bench_bench_CPPFLAGS = $(AM_CPPFLAGS) -DWORKLOAD_FOLDER='"$(abs_srcdir)/bench"'
 bench_bench_LDADD = $(JANSSON_LIBS)
 
-BENCH_FILES = bench/README.md bench/handwritten.cu bench/report.py bench/series.csv
+HANDWRITTEN = bench/handwritten.cu bench/handwritten_events.cu bench/handwritten_tiles.cu
+HANDWRITTEN += bench/handwritten.h
+
+BENCH_FILES = $(HANDWRITTEN) bench/README.md bench/report.py bench/series.csv
 BENCH_FILES += bench/chart.py bench/ridge.py
 BENCH_FILES += bench/peer_brian2.py bench/peer_jax.py bench/peer_torch.py bench/peers.py
-BENCH_FILES += bench/brian2_models.py bench/jax_cells.py bench/jax_networks.py bench/timing.py
+BENCH_FILES += bench/brian2_models.py bench/timing.py
+BENCH_FILES += bench/jax_cells.py bench/jax_everyday.py bench/jax_networks.py
 BENCH_FILES += bench/adex.json bench/columns.json bench/interneurons.json
 BENCH_FILES += bench/ctrnn.json bench/cycle.json bench/hh.json bench/izhikevich.json
 BENCH_FILES += bench/pyloric.json bench/sparse.json bench/stream.json
+BENCH_FILES += bench/brunel.json bench/kuramoto.json bench/plastic.json bench/reservoir.json
+BENCH_FILES += bench/song.json bench/whole_brain.json
 EXTRA_DIST += $(BENCH_FILES)
 BUNDLE_FROM_SOURCE += $(BENCH_FILES)
 
@@ -19,9 +25,9 @@ BUNDLE_FROM_BUILD += $(YARDSTICK)
 CLEANFILES += $(YARDSTICK)
 NVCC_ARCH = $(shell nvidia-smi -L >/dev/null 2>&1 && echo native || echo sm_90)
 
-bench/handwritten: bench/handwritten.cu
+bench/handwritten: $(HANDWRITTEN)
 	$(AM_V_GEN)$(MKDIR_P) bench && \
-	$(NVCC) -O3 -arch=$(NVCC_ARCH) --use_fast_math -o $@ $(srcdir)/bench/handwritten.cu
+	$(NVCC) -O3 -arch=$(NVCC_ARCH) --use_fast_math -o $@ $(filter %.cu,$^)
 endif
 
 bench: all $(YARDSTICK)

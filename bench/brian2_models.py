@@ -159,3 +159,30 @@ def sparse(n: int) -> Model:
     excite.connect(j=targets + "i % 1000 < 800")
     inhibit.connect(j=targets + "i % 1000 >= 800")
     return b2.Network(cells, excite, inhibit), lambda: float(np.mean(cells.count[:].reshape(-1, 1000)[:, :800]))
+
+
+def plastic(n: int) -> Model:
+    """The traces are event-driven, so a synapse costs nothing between spikes."""
+    reset = "v = -60; wait = 49; count += 1"
+    cells = group(1000 * n, "v ge gi wait eta count", threshold="v > -50", reset=reset)
+    cells.v, cells.eta = "-60 + 10 * (53 * (i % 1000 % 800) % 101) / 101", np.repeat(np.linspace(0.001, 0.02, n), 1000)
+    step = """
+        v += int(wait <= 0) * 0.005 * (-40 - v - ge * v - gi * (v + 80))
+        wait -= 1
+        ge *= 0.98
+        gi *= 0.99"""
+    cells.run_regularly(step)
+    traces = """
+        w : 1
+        dx/dt = -x / (20 * ms) : 1 (event-driven)
+        dy/dt = -y / (20 * ms) : 1 (event-driven)"""
+    on_pre = "x += 1; w = clip(w + eta_post * (y - 0.2), 0, 10); gi_post += w"
+    learn = b2.Synapses(cells, cells, traces, on_pre=on_pre, on_post="y += 1; w = clip(w + eta_post * x, 0, 10)")
+    excite = b2.Synapses(cells, cells, on_pre="ge_post += 0.03")
+    inhibit = b2.Synapses(cells, cells, on_pre="gi_post += 0.3")
+    targets = "k for k in sample(i // 1000 * 1000 + {}, i // 1000 * 1000 + {}, p=0.05) if i % 1000 {} 800".format
+    excite.connect(j=targets(0, 1000, "<"))
+    inhibit.connect(j=targets(800, 1000, ">="))
+    learn.connect(j=targets(0, 800, ">="))
+    learn.w = 0.1
+    return b2.Network(cells, excite, inhibit, learn), lambda: float(np.mean(cells.count[:].reshape(-1, 1000)[:, :800]))

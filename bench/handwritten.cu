@@ -1,21 +1,9 @@
 // Hand-written kernels for the speed workloads: what a CUDA programmer gets by writing each
 // model out, with state in registers and the approximate special-function instructions.
 // The *_algebra kernels add rewrites that a compiler can make; they show the room above that.
-// Build: nvcc -O3 -arch=sm_90 --use_fast_math handwritten.cu
-#include <algorithm>
-#include <chrono>
-#include <cstdint>
-#include <cstdio>
-#include <random>
-#include <vector>
-#define CK(x)                                                                                      \
-    do {                                                                                           \
-        if (cudaError_t e = (x)) {                                                                 \
-            printf("%s: %s\n", #x, cudaGetErrorString(e));                                         \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
-#define DEV static __device__ __forceinline__
+// Build: nvcc -O3 -arch=sm_90 --use_fast_math handwritten*.cu
+// Usage: handwritten [WORKLOAD]...
+#include "handwritten.h"
 
 DEV float inv_exprel(float x) {
     return fabsf(x) < 0.01f ? 1.f - 0.5f * x : x / (expf(x) - 1.f);
@@ -157,19 +145,6 @@ __global__ void __launch_bounds__(128) pyloric(int sims, int ticks, const float 
     out[s] = count / 3.f;
 }
 
-DEV float4 normals(uint4 c, uint2 k) { // Philox4x32-10, then Box-Muller
-#pragma unroll
-    for (int r = 0; r < 10; r++) {
-        uint64_t a = 0xD2511F53ull * c.x, b = 0xCD9E8D57ull * c.z;
-        c = {uint32_t(b >> 32) ^ c.y ^ k.x, uint32_t(b), uint32_t(a >> 32) ^ c.w ^ k.y,
-             uint32_t(a)};
-        k.x += 0x9E3779B9, k.y += 0xBB67AE85;
-    }
-    const float u = 0x1p-32f, turn = 6.2831853f * u;
-    float r0 = sqrtf(-2 * logf(c.x * u + 0x1p-33f)), r1 = sqrtf(-2 * logf(c.z * u + 0x1p-33f));
-    return {r0 * cosf(c.y * turn), r0 * sinf(c.y * turn), r1 * cosf(c.w * turn),
-            r1 * sinf(c.w * turn)};
-}
 // One warp a network, four neurons a lane; w[pre][lane] holds that lane's four targets.
 __global__ void __launch_bounds__(256)
     izhikevich(int sims, int ticks, const float4 *w, float *out) {
@@ -179,7 +154,7 @@ __global__ void __launch_bounds__(256)
                 gain = 0.5f + 1.5f * s / (sims - 1);
     float v[4] = {-65, -65, -65, -65}, u[4] = {-13, -13, -13, -13}, count = 0;
     for (unsigned k = 0; k < ticks; k++) {
-        float4 z4 = normals({k, lane, s, 0}, {1, 2}), in = {};
+        float4 z4 = normals({k, lane, s, 0}), in = {};
         float z[4] = {z4.x, z4.y, z4.z, z4.w};
         bool fired[4];
 #pragma unroll
@@ -266,39 +241,8 @@ __global__ void __launch_bounds__(256)
     atomicAdd(out + s, count / 800.f);
 }
 
-static float *upload(const std::vector<float> &host) {
-    float *device;
-    CK(cudaMalloc(&device, 4 * host.size()));
-    CK(cudaMemcpy(device, host.data(), 4 * host.size(), cudaMemcpyHostToDevice));
-    return device;
-}
-template <class Launch> static void report(const char *name, int sims, double work, Launch launch) {
-    std::vector<float> host(sims), times;
-    float *out = upload(host), ms;
-    cudaEvent_t begin, end;
-    CK(cudaEventCreate(&begin));
-    CK(cudaEventCreate(&end));
-    for (int i = 0; i < 6; i++) {
-        CK(cudaMemset(out, 0, 4 * sims));
-        CK(cudaEventRecord(begin));
-        launch(out);
-        CK(cudaGetLastError());
-        CK(cudaEventRecord(end));
-        CK(cudaEventSynchronize(end));
-        CK(cudaEventElapsedTime(&ms, begin, end));
-        if (i)
-            times.push_back(ms);
-    }
-    std::sort(times.begin(), times.end());
-    CK(cudaMemcpy(host.data(), out, 4 * sims, cudaMemcpyDeviceToHost));
-    double mean = 0;
-    for (float x : host)
-        mean += x / sims;
-    printf("cuda %-16s %9.2f ms %8.2f G neuron-ticks/s  check %.4f\n", name, times[2],
-           sims * work / times[2] / 1e6, mean);
-}
 // The yardstick of streaming: one frame of the stream workload, from the device to pinned memory.
-static void report_pinned_copy() {
+static void run_pinned_copy() {
     const size_t bytes = 500 << 18;
     void *host, *device;
     std::vector<double> times;
@@ -317,14 +261,14 @@ static void report_pinned_copy() {
     CK(cudaFree(device));
 }
 
-int main() {
-    report_pinned_copy();
-    std::mt19937 rng(1);
-    std::uniform_real_distribution<float> unit(0, 1);
-    std::normal_distribution<float> normal;
+static std::mt19937 rng(1);
+static std::uniform_real_distribution<float> unit(0, 1);
+
+static void run_hh() {
     report("hh", 1 << 20, 4000, [](float *out) { hh<<<8192, 128>>>(4000, out); });
     report("hh_algebra", 1 << 20, 4000, [](float *out) { hh_algebra<<<8192, 128>>>(4000, out); });
-
+}
+static void run_pyloric() {
     const int circuits = 1 << 17;
     const float cells[24] = {300, 2.5, 2,   10,  5,   125, .01, 0,  100, 0,   4,   20,
                              0,   25,  .05, .03, 500, 2.5, 2,   40, 0,   125, .01, .03};
@@ -339,14 +283,17 @@ int main() {
     report("pyloric_algebra", circuits, 3 * 40000, [&](float *out) {
         pyloric<true><<<circuits / 128, 128>>>(circuits, 40000, params, out);
     });
-
+}
+static void run_izhikevich() {
     std::vector<float> w(100 * 128);
     for (size_t i = 0; i < w.size(); i++)
         w[i] = (i / 128 < 80 ? 2 : -4) * ((i / 128 * 37 + i % 128 * 101) % 97 / 97.f);
     float *shared = upload(w);
     report("izhikevich", 16384, 100 * 2000,
            [&](float *out) { izhikevich<<<2048, 256>>>(16384, 2000, (float4 *)shared, out); });
-
+}
+static void run_ctrnn() {
+    std::normal_distribution<float> normal;
     std::vector<float> own(65536 * 1024), w_in(32), series(2000);
     for (float &x : own)
         x = normal(rng) / sqrtf(32);
@@ -357,13 +304,38 @@ int main() {
     float *a = upload(own), *b = upload(w_in), *c = upload(series);
     report("ctrnn", 65536, 32 * 1000,
            [&](float *out) { ctrnn<<<16384, 128>>>(1000, a, b, (float2 *)c, out); });
-
+}
+static void run_sparse() {
     std::vector<float> wiring(16 * 1000 * 256), v0(2048 * 1024);
     for (size_t i = 0; i < 4 * wiring.size(); i++)
         ((uint8_t *)wiring.data())[i] = unit(rng) < 0.08f;
     for (float &x : v0)
         x = 10 * unit(rng) - 60;
-    a = upload(wiring), b = upload(v0);
+    float *a = upload(wiring), *b = upload(v0);
     report("sparse", 2048, 1000 * 10000,
            [&](float *out) { sparse<<<2048, 256>>>(10000, (uint32_t *)a, b, out); });
+}
+
+int main(int argc, char **argv) {
+    const std::pair<const char *, void (*)()> workloads[] = {
+        {"pinned_copy", run_pinned_copy},
+        {"hh", run_hh},
+        {"pyloric", run_pyloric},
+        {"izhikevich", run_izhikevich},
+        {"ctrnn", run_ctrnn},
+        {"sparse", run_sparse},
+        {"song", run_song},
+        {"plastic", run_plastic},
+        {"brunel", run_brunel},
+        {"reservoir", run_reservoir},
+        {"whole_brain", run_whole_brain},
+        {"kuramoto", run_kuramoto},
+    };
+    for (auto [name, run] : workloads) {
+        bool asked = argc == 1;
+        for (int k = 1; k < argc; k++)
+            asked |= strcmp(argv[k], name) == 0;
+        if (asked)
+            run();
+    }
 }

@@ -14,7 +14,7 @@ import brian2_models
 import peers
 from timing import median_of
 
-WORKLOADS = ["hh", "pyloric", "izhikevich", "ctrnn", "sparse"]
+WORKLOADS = ["hh", "pyloric", "izhikevich", "ctrnn", "sparse", "plastic"]
 FLAGS = [
     *"-w -O3 -ffast-math -march=native -std=c++17".split(),
     # Otherwise constants and exp would turn the arithmetic into float64.
@@ -61,9 +61,10 @@ def main() -> None:
     b2.prefs.core.default_float_dtype = b2.float32
     b2.prefs.codegen.cpp.extra_compile_args_gcc = FLAGS
     b2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-s", f"-j{peers.cores()}"]
-    variants = [(peers.cores(), 1), (1, peers.cores())]
     for name, simulations in sizes.items():
-        for variant in variants[:1] if arguments.quick or peers.cores() == 1 else variants:
+        # One network is too small for OpenMP to help.
+        variants = [(peers.cores(), 1), (1, peers.cores())] if simulations > 1 and peers.cores() > 1 else [(1, 1)]
+        for variant in variants[:1] if arguments.quick else variants:
             report(name, simulations, *variant)
 
 

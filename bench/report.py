@@ -14,8 +14,8 @@ from typing import Any
 
 from peers import HERE, cores, full_size
 
-# The speed workloads, and their simulations for each core of a CPU.
-WORKLOADS = {
+# Speed workloads, and their simulations for each core of a CPU.
+FOR_EACH_CORE = {
     "hh": 4096,
     "pyloric": 128,
     "izhikevich": 64,
@@ -25,8 +25,11 @@ WORKLOADS = {
     "interneurons": 64,
     "columns": 32,
 }
+# The rest have 64 simulations on any CPU.
+EVERYDAY = ["song", "plastic", "brunel", "reservoir", "whole_brain", "kuramoto"]
+WORKLOADS = [*FOR_EACH_CORE, *EVERYDAY]
 PEERS = {"jax": ["cpu", "cuda"], "brian2": ["cpu"]}
-CPU_SHARE = 1 / 256  # of the batches of stream, overlap and configure
+CPU_SHARE = 1 / 256  # of the batches of stream, overlap, raster and configure
 SPEED = "giga_neuron_ticks_per_second"
 UNIT = "10^9 neuron-ticks a second"
 SPEED_LINE = re.compile(r"\w+ (\w+) .* ([\d.]+) (?:G neuron-ticks|GB)/s(?: +check (\S+))?")
@@ -50,6 +53,10 @@ def best_speeds(lines: list[str]) -> Column:
     return column
 
 
+def cpu_size(name: str) -> int:
+    return 64 if name in EVERYDAY else FOR_EACH_CORE[name] * cores()
+
+
 def beside(ours: float, theirs: float) -> str:
     return f"{theirs:.4g} ({ours / theirs:.2f}x)"
 
@@ -65,7 +72,7 @@ class Report:
         self.arguments, self.failed = arguments, False
         self.programs: Path = arguments.programs.resolve()
         self.device: str = self.find_device() if arguments.device == "auto" else arguments.device
-        sizes = {name: full_size(name) if self.device == "cuda" else WORKLOADS[name] * cores() for name in WORKLOADS}
+        sizes = {name: full_size(name) if self.device == "cuda" else cpu_size(name) for name in WORKLOADS}
         self.sizes = {name: max(1, round(sizes[name] * arguments.scale)) for name in arguments.workloads or WORKLOADS}
         self.words = [f"{name}={size}" for name, size in self.sizes.items()]
 
@@ -95,16 +102,16 @@ class Report:
         """These kernels have the full sizes built in."""
         program = self.programs / "handwritten"
         runs = self.device == "cuda" and self.arguments.scale == 1 and program.exists()
-        return best_speeds(self.lines([program])) if runs else {}
+        return best_speeds(self.lines([program, "pinned_copy", *self.sizes])) if runs else {}
 
-    def peer_column(self, peer: str) -> Column:
-        if self.device not in PEERS[peer]:
+    def peer_column(self, peer: str, device: str, words: list[str]) -> Column:
+        if device not in PEERS[peer] or peer not in self.arguments.peers:
             return {}
         if not importlib.util.find_spec(peer):
             print(f"{peer} is not installed for {sys.executable}, so it has no column.\n")
             return {}
-        flags = [f"--device={self.device}", *["--quick"] * self.arguments.quick]
-        return best_speeds(self.lines([sys.executable, "-B", HERE / f"peer_{peer}.py", *flags, *self.words]))
+        flags = [f"--device={device}", *["--quick"] * self.arguments.quick]
+        return best_speeds(self.lines([sys.executable, "-B", HERE / f"peer_{peer}.py", *flags, *words]))
 
     def speed(self) -> None:
         results = self.measure(*self.words)
@@ -112,7 +119,7 @@ class Report:
             return
         algebra = {name.removesuffix("_algebra"): cell for name, cell in self.by_hand.items() if "_algebra" in name}
         columns = {"hand-written": self.by_hand, "with algebra": algebra}
-        columns |= {peer: self.peer_column(peer) for peer in self.arguments.peers}
+        columns |= {peer: self.peer_column(peer, self.device, self.words) for peer in PEERS}
         columns = {title: column for title, column in columns.items() if column}
         speeds = [["workload", "simulations", "ms", "of it nb_get", "neurobatch", *columns]]
         checks = [["workload", "neurobatch", *columns]]
@@ -127,6 +134,24 @@ class Report:
         where = results[0]["device_name"] + (f", {cores()} threads" if self.device == "cpu" else "")
         print_table(f"{where}, in {UNIT} (in brackets: ours over theirs)", speeds)
         print_table("The mean of `check`; wirings and parameters that are random differ between the columns", checks)
+
+    def single(self) -> None:
+        """On the CPU, whatever the device of the other parts."""
+        for figures in self.measure("--device=cpu", "plastic=1"):
+            ours = f"{1e3 * figures['seconds']:.3g} ms, check {check_text(figures)}"
+            theirs = ""
+            for speed, check in self.peer_column("brian2", "cpu", ["plastic=1"]).values():
+                ratio = figures[SPEED] / speed
+                theirs = f"; Brian2 {1e3 * figures['seconds'] * ratio:.3g} ms ({ratio:.2f}x), check {check}"
+            print(f"single: one simulation of plastic on the CPU, {ours}{theirs}\n")
+
+    def raster(self) -> None:
+        for figures in self.measure_share("raster"):
+            usual, first, plain = (1e3 * figures[key] for key in ("seconds", "first_seconds", "plain_seconds"))
+            print(
+                f"raster: {usual:.1f} ms for {figures['spikes']:,} spikes ({first:.1f} ms the first time), "
+                f"{plain:.1f} ms without the record; check {check_text(figures)}\n"
+            )
 
     def stream(self) -> None:
         for figures in self.measure_share("stream"):
@@ -199,7 +224,7 @@ class Report:
         print_table(f"{UNIT} (in brackets: how many times as long)", rows)
 
 
-USUAL_PARTS = ["speed", "stream", "overlap", "cycle", "configure", "ridge"]
+USUAL_PARTS = ["speed", "single", "stream", "overlap", "raster", "cycle", "configure", "ridge"]
 PARTS = [*USUAL_PARTS, "threads", "scaling", "variants"]
 
 

@@ -15,9 +15,11 @@ static const struct {
     int64_t simulations;
     double check;
 } known[] = {
-    {"hh", 1 << 20, 5.251}, {"pyloric", 1 << 17, 2.70},    {"izhikevich", 16384, 6.76},
-    {"ctrnn", 65536, 0.4},  {"sparse", 2048, 5.7},         {"stream", 65536, 5.03},
-    {"adex", 8192, 7.52},   {"interneurons", 32768, 5.79}, {"columns", 8192, 7.633},
+    {"hh", 1 << 20, 5.251},      {"pyloric", 1 << 17, 2.70},    {"izhikevich", 16384, 6.76},
+    {"ctrnn", 65536, 0.4},       {"sparse", 2048, 5.7},         {"stream", 65536, 5.03},
+    {"adex", 8192, 7.52},        {"interneurons", 32768, 5.79}, {"columns", 8192, 7.633},
+    {"song", 4096, 20.7},        {"plastic", 512, 10.6},        {"brunel", 1024, 4.3},
+    {"reservoir", 4096, 0.2271}, {"whole_brain", 8192, 0.3914}, {"kuramoto", 32768, 0.0727},
 };
 
 static void put(json_t *figures, const char *key, double value) {
@@ -26,6 +28,11 @@ static void put(json_t *figures, const char *key, double value) {
 
 static void get_check(const Run *run) {
     must(run->batch, nb.get(run->batch, "check", &run->check));
+}
+
+static void rewind_run(const Run *run) {
+    must(run->batch, nb.reset(run->batch, 0));
+    get_check(run); /* waits for the reset */
 }
 
 static double mean_check(const Run *run) {
@@ -66,8 +73,10 @@ static void judge(json_t *figures, const Settings *settings, const char *name, c
 typedef struct Pass {
     const Run *run;
     int64_t step_ticks;
-    bool streams;  /* the record "v" */
-    int64_t bytes; /* that it brought */
+    bool streams;   /* the record "v" */
+    int64_t bytes;  /* that it brought */
+    int64_t spikes; /* rows of the record "raster" */
+    bool wrong;     /* they disagreed with `check` */
 } Pass;
 
 static void finish_frame(Pass *pass, nb_frame **frame) {
@@ -85,8 +94,7 @@ static double time_pass(Pass *pass) {
     nb_frame *frames[FRAMES_IN_FLIGHT] = {0};
     int steps = 0;
     pass->bytes = 0;
-    must(run->batch, nb.reset(run->batch, 0));
-    get_check(run); /* waits for the reset */
+    rewind_run(run);
 
     double start = now();
     for (int64_t left = run->ticks; left > 0; left -= pass->step_ticks) {
@@ -170,6 +178,63 @@ static json_t *measure_overlap(const Settings *settings) {
     put(figures, "copy_seconds", copying);
     put(figures, "over_the_longer", both / fmax(computing, copying));
     json_decref(config);
+    return figures;
+}
+
+/* raster */
+
+/* The rows must rise, and add up to each neuron's count in `check`. */
+static bool rows_are_right(const Run *run, const nb_array *rows) {
+    int64_t cells = item_count(&run->check), before = -1;
+    double *counts = need(calloc((size_t)cells, sizeof *counts));
+    bool right = true;
+    for (const int64_t *row = rows->data, *end = row + item_count(rows); right && row < end;
+         row += 3) {
+        int64_t cell = row[1] * run->neurons + row[2];
+        right = cell >= 0 && cell < cells && row[0] * cells + cell > before;
+        before = row[0] * cells + cell;
+        counts[right ? cell : 0]++;
+    }
+    right = right && memcmp(counts, run->check.data, (size_t)cells * sizeof *counts) == 0;
+    free(counts);
+    return right;
+}
+
+static double time_raster(Pass *pass) {
+    const Run *run = pass->run;
+    nb_frame *frame = NULL;
+    nb_array rows;
+    rewind_run(run);
+    double start = now();
+    must(run->batch, nb.step(run->batch, run->ticks, &frame));
+    must(run->batch, nb.read(run->batch, frame, "raster", &rows));
+    double seconds = now() - start;
+    get_check(run);
+    pass->spikes = rows.shape[0];
+    pass->wrong |= !rows_are_right(run, &rows);
+    nb.release(frame);
+    return seconds;
+}
+
+static json_t *measure_raster(const Settings *settings) {
+    json_t *plain = measure_speed(settings, "izhikevich");
+    json_t *config = load_workload(settings, "izhikevich", 1);
+    json_object_set_new(config, "record", json_pack("{s{ss}}", "raster", "spikes", "cell"));
+    Run run = start_run(settings, "izhikevich", config);
+    Pass pass = {.run = &run};
+    double first = time_raster(&pass), seconds = median_time(time_raster, &pass, settings->repeats);
+    json_t *figures = figures_of(&run, "raster");
+    json_object_set_new(figures, "right", json_true());
+    judge(figures, settings, "izhikevich", &run);
+    if (pass.wrong)
+        json_object_set_new(figures, "right", json_false());
+    json_object_set_new(figures, "spikes", json_integer(pass.spikes));
+    put(figures, "seconds", seconds);
+    put(figures, "first_seconds", first);
+    json_object_set(figures, "plain_seconds", json_object_get(plain, "seconds"));
+    end_run(&run);
+    json_decref(config);
+    json_decref(plain);
     return figures;
 }
 
@@ -257,6 +322,8 @@ static json_t *measure_configure(const Settings *settings) {
 json_t *measure_workload(const Settings *settings, const char *name) {
     if (strcmp(name, "overlap") == 0)
         return measure_overlap(settings);
+    if (strcmp(name, "raster") == 0)
+        return measure_raster(settings);
     if (strcmp(name, "cycle") == 0)
         return measure_cycle(settings);
     if (strcmp(name, "configure") == 0)
