@@ -1,6 +1,10 @@
 /* A file's bytes to UTF-8 text. */
+#include "core/base/io.h"
 #include "core/base/text.h"
 #include "core/config/reader.h"
+
+#include <errno.h>
+#include <iconv.h>
 
 static void refuse_other_formats(const DataFile *file, const char *bytes) {
     static const char *const formats[][2] = {
@@ -18,28 +22,20 @@ static void refuse_other_formats(const DataFile *file, const char *bytes) {
             refuse(file->place, "the file is %s; give plain CSV or .npy", formats[k][1]);
 }
 
-/* Characters beyond 16 bits, which cannot be part of a number or a name, become "??". */
-static int64_t put_character(char *into, unsigned code) {
-    if (code < 0x80 || (code >= 0xD800 && code < 0xE000)) {
-        *into = (char)(code < 0x80 ? code : '?');
-        return 1;
-    }
-    int length = code < 0x800 ? 2 : 3;
-    for (int k = length - 1; k > 0; k--, code >>= 6)
-        into[k] = (char)(0x80 | (code & 0x3F));
-    *into = (char)((length == 2 ? 0xC0 : 0xE0) | code);
-    return length;
-}
-
-static char *from_utf16(const DataFile *file, const unsigned char *bytes, int64_t *length) {
-    if (file->bytes % 2)
-        refuse(file->place, "the UTF-16 text is cut short; copy or save it again");
-    check_room(file, file->bytes / 2 * 5);
-    char *text = NEW_ARRAY(file->scratch, char, file->bytes / 2 * 3 + 1);
-    int high = bytes[0] == 0xFF;
-    *length = 0;
-    for (int64_t k = 0; k < file->bytes; k += 2)
-        *length += put_character(text + *length, bytes[k + high] << 8 | bytes[k + !high]);
+static char *from_utf16(const DataFile *file, char *bytes, int64_t *length) {
+    size_t unread = (size_t)file->bytes, size = unread / 2 * 3, room = size;
+    check_room(file, file->bytes + (int64_t)size);
+    char *text = NEW_ARRAY(file->scratch, char, (int64_t)size + 1), *end = text;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        fail(errno == ENOMEM ? NB_NO_MEMORY : NB_IO,
+             "%s is UTF-16, which iconv cannot convert (%s); save it as UTF-8", file->place,
+             error_text(file->scratch, errno));
+    iconv(converter, &bytes, &unread, &end, &room);
+    iconv_close(converter);
+    if (unread)
+        refuse(file->place, "the UTF-16 text is damaged or cut short; copy or save it again");
+    *length = end - text;
     return text;
 }
 
@@ -50,7 +46,7 @@ const char *read_text(const DataFile *file) {
     read_bytes(file, text, length);
     refuse_other_formats(file, text);
     if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0)
-        text = from_utf16(file, (unsigned char *)text, &length);
+        text = from_utf16(file, text, &length);
     if ((int64_t)strlen(text) != length)
         refuse(file->place,
                "the file holds zero bytes, so it is binary, damaged, or UTF-16 without "

@@ -131,6 +131,13 @@ TEST(utf16_needs_its_mark) {
     assert_fails(prepare("t.txt", text + 2, 8), NB_INVALID, "byte-order mark");
 }
 
+TEST(utf16_keeps_characters_beyond_16_bits) {
+    static const char text[] = "\xFF\xFEx\0\x35\xD8\x0F\xDF\n\0"
+                               "1"; /* U+1D70F, a mathematical tau */
+    ck_assert_str_eq(summary(prepare("t.txt", text, 12)), "[1, 1] x\xF0\x9D\x9C\x8F| 1");
+    assert_fails(prepare("t.txt", text, 6), NB_INVALID, "damaged or cut short");
+}
+
 TEST_EACH(an_axis_needs_a_header, 3) {
     static const char *const cases[][2] = {{"1,2", "line 1: the numbers have no header"},
                                            {"a,b,c\n1,2", "line 1: the header has 3 names"},
