@@ -123,7 +123,7 @@ static int spawn(pid_t *child, Strings arguments, const char *log) {
     return error;
 }
 
-/* A host that ignores SIGCHLD, or reaps all children, leaves us only the fact that it ended. */
+/* The exit status is unknown if the host ignores SIGCHLD or reaps all children itself. */
 static int wait_for(pid_t child) {
     int status = 0;
     while (waitpid(child, &status, 0) < 0)
@@ -138,7 +138,8 @@ static Bytes contents(Arena *arena, const char *path) {
     return file >= 0 && read_whole(arena, file, &bytes) ? bytes : (Bytes){"", 0};
 }
 
-/* The table of sections comes last. Loading a file that is cut short would crash. */
+/* Loading a truncated file would crash, so check that it reaches the end of its section table,
+ * which comes last. */
 static bool is_whole_object(Bytes code) {
     ElfW(Ehdr) header;
     if (code.size < sizeof header)

@@ -1,4 +1,4 @@
-/* The parts of the CPU back end, as they know each other. */
+/* What the files of the CPU back end share. */
 #ifndef NB_CPU_DEVICE_H
 #define NB_CPU_DEVICE_H
 

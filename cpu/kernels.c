@@ -10,7 +10,8 @@
 enum {
     LEAST_WORKER_STACK = 4 << 20,
     STACK_MARGIN = 64 << 10,
-    /* Spilled registers are not in stack_bytes. A vector takes at least 16 characters to define. */
+    /* stack_bytes leaves out spilled registers, so they are bounded by the length of the source:
+     * defining a vector of 64 bytes takes at least 16 characters. */
     SPILL_PER_CHARACTER = 4
 };
 
@@ -33,19 +34,19 @@ typedef struct Compilation {
 } Compilation;
 
 static void compile_and_load(void *context) {
-    Compilation *job = context;
-    Arena *scratch = &job->scratch;
-    Cpu *cpu = job->cpu;
+    Compilation *unit = context;
+    Arena *scratch = &unit->scratch;
+    Cpu *cpu = unit->cpu;
     const char *compiler = find_compiler(scratch);
     const char *identity =
         formatted(scratch, "%s for %s", file_identity(scratch, compiler), cpu->processor.features);
-    Strings flags = compiler_flags(scratch, job->source, cpu->processor.vector_bytes);
-    CacheKey key = cache_key(identity, flags, job->source->text);
+    Strings flags = compiler_flags(scratch, unit->source, cpu->processor.vector_bytes);
+    CacheKey key = cache_key(identity, flags, unit->source->text);
     Bytes code;
     bool cached = cache_fetch(&cpu->cache, scratch, &key, &code);
     if (!cached)
-        code = run_compiler(scratch, compiler, flags, job->source);
-    job->kernel->entry = (Entry *)load_code(&job->kernel->arena, scratch, code, "nb_kernel");
+        code = run_compiler(scratch, compiler, flags, unit->source);
+    unit->kernel->entry = (Entry *)load_code(&unit->kernel->arena, scratch, code, "nb_kernel");
     if (!cached)
         cache_store(&cpu->cache, scratch, &key, code);
 }
@@ -55,10 +56,10 @@ Kernel *cpu_compile(Device *device, const KernelSource *source) {
     int64_t spills = SPILL_PER_CHARACTER * (int64_t)strlen(source->text);
     kernel->stack_bytes = size_add(source->stack_bytes, spills);
     kernel->flush_denormals = source->flush_denormals;
-    Compilation job = {.cpu = cpu_of(device), .source = source, .kernel = kernel};
+    Compilation unit = {.cpu = cpu_of(device), .source = source, .kernel = kernel};
     Failure failure;
-    bool loaded = attempt(&failure, compile_and_load, &job);
-    arena_free(&job.scratch);
+    bool loaded = attempt(&failure, compile_and_load, &unit);
+    arena_free(&unit.scratch);
     if (!loaded) {
         cpu_unload(device, (Kernel *)kernel);
         fail_again(&failure);
@@ -95,7 +96,8 @@ void cpu_bind(Device *device, Kernel *kernel, void *const *arrays, int count) {
         bound->arrays[k] = arrays[k];
 }
 
-/* The ends of each thread's stack, which are slow to find. Keys for the reason in error.c. */
+/* Each thread's stack bounds, cached because they are slow to find. These are pthread keys, as in
+ * core/base/error.c. */
 static pthread_key_t stack_bottom, stack_top;
 static bool has_keys;
 
@@ -115,7 +117,8 @@ static void find_stack(void) {
         pthread_setspecific(stack_top, (char *)bottom + size);
 }
 
-/* What is left of the calling thread's stack; 0 on a stack of the host's making, as a fibre's. */
+/* The free bytes of the calling thread's stack; 0 if the host has switched stacks, as for a
+ * fibre. */
 static int64_t stack_left(void) {
     if (!has_keys)
         return 0;

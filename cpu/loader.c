@@ -19,9 +19,10 @@ static bool is_loaded(const char *path) {
     return library;
 }
 
-/* dlopen knows a library by its path. So the descriptor stays open while the library is loaded,
- * and a number that somebody else has loaded from and closed is passed over. The path names the
- * process rather than "self", which a debugger would take for itself. */
+/* dlopen identifies a library by its path, and returns an earlier one of the same path. So the
+ * descriptor stays open while the library is loaded, and a descriptor whose path is already loaded
+ * is skipped. The path has the process id, because a debugger would resolve /proc/self to
+ * itself. */
 static void *load_from_memory(Arena *owner, Arena *scratch, Bytes code) {
     char process[32] = "";
     int file = close_with(owner, memfd_create("neurobatch-kernel", MFD_CLOEXEC));

@@ -20,7 +20,7 @@ static const char *brand(Arena *arena) {
     return length ? formatted(arena, "%.*s", length, name) : "x86-64";
 }
 
-/* These also ask whether the system saves the registers. */
+/* __builtin_cpu_supports also checks that the operating system saves these registers. */
 static int widest_vector(void) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
@@ -36,7 +36,8 @@ Processor find_processor(Arena *arena) {
     for (int k = 0; k < COUNT_OF(leaves); k++) {
         unsigned a = 0, b = 0, c = 0, d = 0;
         __get_cpuid_count(leaves[k][0], leaves[k][1], &a, &b, &c, &d);
-        text_add(&features, " %x %x %x %x", a, leaves[k][0] == 1 ? 0 : b /* the core */, c, d);
+        text_add(&features, " %x %x %x %x", a,
+                 leaves[k][0] == 1 ? 0 : b /* differs between cores */, c, d);
     }
     processor.features = text_string(&features);
     return processor;

@@ -1,4 +1,4 @@
-/* The parts of the CUDA back end, as they know each other. */
+/* What the files of the CUDA back end share. */
 #ifndef NB_GPU_DEVICE_H
 #define NB_GPU_DEVICE_H
 
@@ -25,8 +25,7 @@ typedef struct Gpu {
     Kernel *_Atomic converter; /* made under the mutex */
     pthread_mutex_t mutex;
     Solvers *solvers;
-    /* The last ridge's workspace, kept for the next until the memory is wanted for anything else.
-     */
+    /* The last ridge's workspace, kept for the next; any other allocation frees it. */
     void *_Atomic spare;
     int64_t spare_bytes;
 } Gpu;
@@ -43,11 +42,12 @@ static inline void *pointer_to(CUdeviceptr address) {
     return (void *)address;
 }
 
-/* Our context is current for one call at a time, so no failure can unwind past a push. */
+/* The context is pushed for one driver call at a time, so a failure never unwinds with it still
+ * current. */
 bool push_context(Gpu *gpu);
 int pop_context(Gpu *gpu, int result);
 
-/* The result of a call, whose arguments must not fail. */
+/* Makes a call with the context current. Evaluating its arguments must not fail(). */
 #define IN_CONTEXT(gpu, call)                                                                      \
     (push_context(gpu) ? pop_context(gpu, call) : CUDA_ERROR_INVALID_CONTEXT)
 
@@ -67,7 +67,8 @@ int pop_context(Gpu *gpu, int result);
 #define CUDA(gpu, name, ...) driver_check(&(gpu)->driver, TRY_CUDA(gpu, name, __VA_ARGS__), #name)
 #define FREE_CUDA(gpu, name, handle) FREE_WITH(gpu, (gpu)->driver.name, handle)
 
-/* For what frames do, which may follow a fork without their batch's knowledge. */
+/* A frame can be read in a forked child without going through its batch, so its operations check
+ * for themselves. */
 void refuse_after_fork(void);
 
 /* gpu.c */

@@ -8,7 +8,7 @@
 
 enum { API_VERSION = 12000 };
 
-/* The driver's own state is the process's too. This is written once. */
+/* The process that initialised the driver, whose state is also global. It is written once. */
 static _Atomic pid_t first_process;
 
 bool driver_is_inherited(void) {
@@ -46,7 +46,8 @@ static int check_version(void *library) {
     return version / 1000;
 }
 
-/* dlsym would give the oldest signature. A search may succeed and still give NULL. */
+/* Asks for the signature of API_VERSION, where dlsym would give the oldest. cuGetProcAddress can
+ * return success with a NULL function. */
 static void *find(void *library, const char *name) {
     PFN_cuGetProcAddress_v12000 search =
         (PFN_cuGetProcAddress_v12000)dlsym(library, "cuGetProcAddress_v2");

@@ -32,24 +32,24 @@ static void load(Gpu *gpu, GpuKernel *kernel, Bytes code) {
 }
 
 static void compile_and_load(void *context) {
-    Compilation *job = context;
-    Text text = {.arena = &job->scratch};
-    for (int k = 0; k < job->path_count; k++)
-        text_add(&text, "%s\n", embedded_file(job->paths[k]));
-    if (job->path_count)
-        job->source.text = text_string(&text);
-    load(job->gpu, job->kernel,
-         nvrtc_compile(job->gpu->nvrtc, &job->gpu->cache, &job->scratch, &job->source));
+    Compilation *unit = context;
+    Text text = {.arena = &unit->scratch};
+    for (int k = 0; k < unit->path_count; k++)
+        text_add(&text, "%s\n", embedded_file(unit->paths[k]));
+    if (unit->path_count)
+        unit->source.text = text_string(&text);
+    load(unit->gpu, unit->kernel,
+         nvrtc_compile(unit->gpu->nvrtc, &unit->gpu->cache, &unit->scratch, &unit->source));
 }
 
 Kernel *compile_files(Gpu *gpu, KernelSource source, const char *const *paths, int count) {
     GpuKernel *kernel = allocate(sizeof *kernel);
     *kernel = (GpuKernel){.threads = source.threads, .shared_bytes = source.shared_bytes};
-    Compilation job = {
+    Compilation unit = {
         .gpu = gpu, .source = source, .paths = paths, .path_count = count, .kernel = kernel};
     Failure failure;
-    bool loaded = attempt(&failure, compile_and_load, &job);
-    arena_free(&job.scratch);
+    bool loaded = attempt(&failure, compile_and_load, &unit);
+    arena_free(&unit.scratch);
     if (!loaded) {
         gpu_unload(&gpu->device, (Kernel *)kernel);
         fail_again(&failure);

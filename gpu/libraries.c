@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FOR_GOOD = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
+enum { KEEP_LOADED = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE };
 
 typedef struct Naming {
     const char *stem, *wheel; /* "libSTEM.so.N", in nvidia/WHEEL/lib for CUDA 12 */
@@ -36,7 +36,7 @@ static void open_companion(const Search *search, const char *folder) {
     const char *pattern = formatted(search->arena, "%s/lib%s.so.%d*", folder,
                                     search->naming->companion, search->cuda);
     if (glob(pattern, 0, NULL, &found) == 0)
-        dlopen(found.gl_pathv[0], FOR_GOOD);
+        dlopen(found.gl_pathv[0], KEEP_LOADED);
     globfree(&found);
 }
 
@@ -53,7 +53,7 @@ static void *open_below(const Search *search, const char *root) {
             continue;
         if (search->naming->companion)
             open_companion(search, folder);
-        library = dlopen(path, FOR_GOOD);
+        library = dlopen(path, KEEP_LOADED);
     }
     return library;
 }
@@ -76,12 +76,12 @@ void *open_nvidia_library(Arena *arena, NvidiaLibrary library, int cuda) {
     for (char *roots = formatted(arena, "%s", chosen ? chosen : ""); roots && !found;)
         found = open_below(&search, strsep(&roots, ":"));
     if (!found)
-        found = dlopen(search.soname, FOR_GOOD | RTLD_NOLOAD);
+        found = dlopen(search.soname, KEEP_LOADED | RTLD_NOLOAD);
     /* Our wheels fit each other. The loader may know another CUDA with some of the same names. */
     if (!found)
         found = open_below(&search, wheels_folder(arena));
     if (!found)
-        found = dlopen(search.soname, FOR_GOOD);
+        found = dlopen(search.soname, KEEP_LOADED);
     const char *const usual[] = {secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
     for (int k = 0; k < COUNT_OF(usual) && !found; k++)
         found = open_below(&search, usual[k]);

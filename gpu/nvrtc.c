@@ -106,50 +106,52 @@ typedef struct Compilation {
     Bytes code;
 } Compilation;
 
-static void check(const Compilation *job, nvrtcResult result) {
+static void check(const Compilation *unit, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
         return;
     size_t size = 0;
-    if (job->program)
-        job->nvrtc->GetProgramLogSize(job->program, &size);
-    char *log = arena_alloc(job->arena, (int64_t)size + 1, 1);
+    if (unit->program)
+        unit->nvrtc->GetProgramLogSize(unit->program, &size);
+    char *log = arena_alloc(unit->arena, (int64_t)size + 1, 1);
     if (size)
-        job->nvrtc->GetProgramLog(job->program, log);
+        unit->nvrtc->GetProgramLog(unit->program, log);
     fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? NB_NO_MEMORY : NB_COMPILER,
-         "NVRTC %d.%d failed on the %s kernel (%s)%s%.1500s", job->nvrtc->major, job->nvrtc->minor,
-         job->source->name, job->nvrtc->GetErrorString(result), *log ? ". It said:\n" : "", log);
+         "NVRTC %d.%d failed on the %s kernel (%s)%s%.1500s", unit->nvrtc->major,
+         unit->nvrtc->minor, unit->source->name, unit->nvrtc->GetErrorString(result),
+         *log ? ". It said:\n" : "", log);
 }
 
 static void destroy_program(void *context) {
-    Compilation *job = context;
-    if (job->program)
-        job->nvrtc->DestroyProgram(&job->program);
+    Compilation *unit = context;
+    if (unit->program)
+        unit->nvrtc->DestroyProgram(&unit->program);
 }
 
 static void run_compiler(void *context) {
-    Compilation *job = context;
-    const Nvrtc *nvrtc = job->nvrtc;
-    check(job, nvrtc->CreateProgram(&job->program, job->source->text, "kernel.cu", 0, NULL, NULL));
-    check(job, nvrtc->CompileProgram(job->program, job->flags.count, job->flags.items));
-    check(job, nvrtc->GetCUBINSize(job->program, &job->code.size));
-    job->code.data = arena_alloc(job->arena, (int64_t)job->code.size, 1);
-    check(job, nvrtc->GetCUBIN(job->program, job->code.data));
-    destroy_program(job);
+    Compilation *unit = context;
+    const Nvrtc *nvrtc = unit->nvrtc;
+    check(unit,
+          nvrtc->CreateProgram(&unit->program, unit->source->text, "kernel.cu", 0, NULL, NULL));
+    check(unit, nvrtc->CompileProgram(unit->program, unit->flags.count, unit->flags.items));
+    check(unit, nvrtc->GetCUBINSize(unit->program, &unit->code.size));
+    unit->code.data = arena_alloc(unit->arena, (int64_t)unit->code.size, 1);
+    check(unit, nvrtc->GetCUBIN(unit->program, unit->code.data));
+    destroy_program(unit);
 }
 
 Bytes nvrtc_compile(const Nvrtc *nvrtc, Cache *cache, Arena *arena, const KernelSource *source) {
-    Compilation *job = NEW(arena, Compilation);
-    *job = (Compilation){.nvrtc = nvrtc,
-                         .arena = arena,
-                         .source = source,
-                         .flags = compiler_flags(nvrtc, arena, source)};
-    CacheKey key = cache_key(nvrtc->identity, job->flags, source->text);
-    if (!cache_fetch(cache, arena, &key, &job->code)) {
-        arena_defer(arena, destroy_program, job);
-        run_on_deep_stacks(run_compiler, job, NULL, COMPILER_STACK);
-        cache_store(cache, arena, &key, job->code);
+    Compilation *unit = NEW(arena, Compilation);
+    *unit = (Compilation){.nvrtc = nvrtc,
+                          .arena = arena,
+                          .source = source,
+                          .flags = compiler_flags(nvrtc, arena, source)};
+    CacheKey key = cache_key(nvrtc->identity, unit->flags, source->text);
+    if (!cache_fetch(cache, arena, &key, &unit->code)) {
+        arena_defer(arena, destroy_program, unit);
+        run_on_deep_stacks(run_compiler, unit, NULL, COMPILER_STACK);
+        cache_store(cache, arena, &key, unit->code);
     }
-    return job->code;
+    return unit->code;
 }
 
 Bytes nvrtc_compile_for(Arena *arena, int architecture, const char *cache_dir,

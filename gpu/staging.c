@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* One core copies at a fifth of the bus's speed. In a training cycle the copiers stay awake, so
- * sharing pays from small sizes on. */
+/* One core copies at a fifth of the bus's speed, so several threads share a copy. In a training
+ * loop they are still spinning from the last one, so this pays even for small copies. */
 enum { MOST_COPIERS = 8, COPIER_STACK = 1 << 20, PIECE_BYTES = 32 << 10, SHARED_COPY = 128 << 10 };
 enum { ALIGNMENT = 256 };
 
@@ -51,7 +51,7 @@ static int copier_count(const Gpu *gpu) {
     return (int)min64(gpu->threads, MOST_COPIERS);
 }
 
-static void hire_copiers(Gpu *gpu, Channel *channel, int64_t bytes) {
+static void start_copiers(Gpu *gpu, Channel *channel, int64_t bytes) {
     if (bytes >= SHARED_COPY && !channel->copiers)
         channel->copiers = pool_new(copier_count(gpu) - 1, COPIER_STACK);
 }
@@ -72,8 +72,8 @@ static char *segment_at(const Channel *channel, int64_t number) {
 }
 
 const void *channel_stage(Gpu *gpu, Channel *channel, const void *data, int64_t bytes) {
-    hire_copiers(gpu, channel, bytes);
-    if (channel->downloading) /* one that failed half way */
+    start_copiers(gpu, channel, bytes);
+    if (channel->downloading) /* a download failed half way */
         channel_settle(gpu, channel);
     if (channel->used + bytes > SEGMENT_BYTES) {
         int next = (channel->segment + 1) % SEGMENTS;
@@ -92,7 +92,7 @@ const void *channel_stage(Gpu *gpu, Channel *channel, const void *data, int64_t 
 void channel_download(Gpu *gpu, Channel *channel, void *into, int64_t bytes, Producer *produce,
                       void *context) {
     int64_t parts = divide_up(bytes, SEGMENT_BYTES), queued = 0;
-    hire_copiers(gpu, channel, bytes);
+    start_copiers(gpu, channel, bytes);
     channel->downloading = true;
     for (int64_t part = 0; part < parts; part++) {
         for (; queued < min64(parts, part + SEGMENTS); queued++) {

@@ -7,9 +7,11 @@
 
 enum {
     LANDING_BYTES = 64 << 10,
-    /* Below this, a kernel that reaches across the bus beats handing over to the copy engine. */
+    /* Below this size, a kernel that accesses pinned memory directly is faster than the copy
+     * engine. */
     ENGINE_BYTES = 1 << 20,
-    /* From this on, waiting for the stream costs less than staging pinned memory again. */
+    /* From this size on, it is faster to copy straight from a caller's pinned memory and wait, than
+     * to stage it. */
     DIRECT_UPLOAD_BYTES = 4 << 20
 };
 
@@ -44,13 +46,14 @@ void prepare_transfers(Gpu *gpu) {
 
 /* Maps the indices of `indexed` to places in `stored`. Along an axis where `varying` has length 1,
  * the place stays at 0. A scalar has length 1 along every axis. */
-static void set_mapping(Conversion *job, const nb_array *indexed, const nb_array *stored,
+static void set_mapping(Conversion *conversion, const nb_array *indexed, const nb_array *stored,
                         const nb_array *varying) {
     int64_t stride = 1;
     for (int64_t d = indexed->ndim - 1; d >= 0; d--) {
         if (indexed->shape[d] > 1) {
-            job->shape[job->ndim] = indexed->shape[d];
-            job->strides[job->ndim++] = varying->ndim && varying->shape[d] > 1 ? stride : 0;
+            conversion->shape[conversion->ndim] = indexed->shape[d];
+            conversion->strides[conversion->ndim++] =
+                varying->ndim && varying->shape[d] > 1 ? stride : 0;
         }
         stride *= stored->ndim ? stored->shape[d] : 1;
     }
@@ -72,24 +75,24 @@ static Conversion whole_conversion(const nb_array *into, const nb_array *from) {
                         .from_dtype = from->dtype};
 }
 
-static void queue_conversion(const Transfer *transfer, const Conversion *job) {
+static void queue_conversion(const Transfer *transfer, const Conversion *conversion) {
     Gpu *gpu = transfer->gpu;
-    queue_items(gpu, transfer->channel->stream, gpu->converter, job->count, job);
+    queue_items(gpu, transfer->channel->stream, gpu->converter, conversion->count, conversion);
 }
 
 /* Queues items [first, first + count) of `into`, to be put at `place`, from the GPU's memory. */
 static void gather(const Transfer *transfer, void *place, int64_t first, int64_t count) {
     const nb_array *from = transfer->from;
-    Conversion job = whole_conversion(transfer->into, from);
-    job.into = place;
-    job.first = first;
-    job.count = count;
-    job.from_mapped = repeats(transfer);
-    if (job.from_mapped)
-        set_mapping(&job, transfer->into, from, from);
+    Conversion conversion = whole_conversion(transfer->into, from);
+    conversion.into = place;
+    conversion.first = first;
+    conversion.count = count;
+    conversion.from_mapped = repeats(transfer);
+    if (conversion.from_mapped)
+        set_mapping(&conversion, transfer->into, from, from);
     else
-        job.from = (const char *)from->data + first * dtype_size(from->dtype);
-    queue_conversion(transfer, &job);
+        conversion.from = (const char *)from->data + first * dtype_size(from->dtype);
+    queue_conversion(transfer, &conversion);
 }
 
 static void convert_on_gpu(const Transfer *transfer) {
@@ -108,38 +111,40 @@ void upload_bytes(Gpu *gpu, Channel *channel, void *into, const void *from, int6
 
 static void upload_scalar(const Transfer *transfer) {
     const nb_array *from = transfer->from;
-    Conversion job = whole_conversion(transfer->into, from);
+    Conversion conversion = whole_conversion(transfer->into, from);
     int32_t narrow = 0;
     memcpy(&narrow, from->data, sizeof narrow);
-    job.scalar = narrow;
+    conversion.scalar = narrow;
     if (dtype_size(from->dtype) > (int64_t)sizeof narrow)
-        memcpy(&job.scalar, from->data, sizeof job.scalar);
-    job.from = NULL;
-    queue_conversion(transfer, &job);
+        memcpy(&conversion.scalar, from->data, sizeof conversion.scalar);
+    conversion.from = NULL;
+    queue_conversion(transfer, &conversion);
 }
 
-/* Each item crosses the bus once, to the first of its places, and is repeated from there. */
+/* Each item is uploaded once, to the first place that it fills; a second kernel broadcasts it from
+ * there. */
 static void upload_converted(const Transfer *transfer) {
     const nb_array *into = transfer->into, *from = transfer->from;
     int64_t count = array_count(from), size = dtype_size(from->dtype);
-    Conversion job = whole_conversion(into, from);
-    job.into_mapped = repeats(transfer);
-    if (job.into_mapped)
-        set_mapping(&job, from, into, from);
-    for (job.first = 0; job.first < count; job.first += job.count) {
-        job.count = min64(SEGMENT_BYTES / size, count - job.first);
-        job.from = channel_stage(transfer->gpu, transfer->channel,
-                                 (const char *)from->data + job.first * size, job.count * size);
-        if (!job.into_mapped)
-            job.into = (char *)into->data + job.first * dtype_size(into->dtype);
-        queue_conversion(transfer, &job);
+    Conversion conversion = whole_conversion(into, from);
+    conversion.into_mapped = repeats(transfer);
+    if (conversion.into_mapped)
+        set_mapping(&conversion, from, into, from);
+    for (conversion.first = 0; conversion.first < count; conversion.first += conversion.count) {
+        conversion.count = min64(SEGMENT_BYTES / size, count - conversion.first);
+        conversion.from = channel_stage(transfer->gpu, transfer->channel,
+                                        (const char *)from->data + conversion.first * size,
+                                        conversion.count * size);
+        if (!conversion.into_mapped)
+            conversion.into = (char *)into->data + conversion.first * dtype_size(into->dtype);
+        queue_conversion(transfer, &conversion);
     }
     if (!repeats(transfer))
         return;
-    job = whole_conversion(into, into);
-    job.from_mapped = true;
-    set_mapping(&job, into, into, from);
-    queue_conversion(transfer, &job);
+    conversion = whole_conversion(into, into);
+    conversion.from_mapped = true;
+    set_mapping(&conversion, into, into, from);
+    queue_conversion(transfer, &conversion);
 }
 
 static void upload(const Transfer *transfer) {

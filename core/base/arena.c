@@ -61,7 +61,7 @@ void arena_free(Arena *arena) {
     }
 }
 
-/* The capacity is implied: the next power of two. */
+/* A list does not store its capacity, which is its count rounded up to a power of two. */
 void *list_grow(Arena *arena, void *items, int count) {
     bool full = count == 0 || (count >= FIRST_CAPACITY && (count & (count - 1)) == 0);
     if (!full)

@@ -14,7 +14,8 @@ void *arena_alloc(Arena *arena, int64_t count, size_t item_size);
 #define NEW(arena, Type) ((Type *)arena_alloc(arena, 1, sizeof(Type)))
 #define NEW_ARRAY(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 
-/* Has arena_free call cleanup(object), latest first; calls it at once if it cannot note that. */
+/* Registers cleanup(object), which arena_free calls in reverse order of registration. If there is
+ * no memory to register it, it is called at once. */
 void arena_defer(Arena *arena, void (*cleanup)(void *), void *object);
 
 /* Leaves the arena empty and ready for use. */

@@ -22,7 +22,7 @@ static const char *default_folder(Arena *arena) {
     return home && *home == '/' ? formatted(arena, "%s/.cache/neurobatch", home) : NULL;
 }
 
-/* The host may change directory later. */
+/* Makes the path absolute, because the host may change its working directory later. */
 static const char *absolute(Arena *arena, const char *path) {
     const char *current = *path == '/' ? NULL : getcwd(arena_alloc(arena, PATH_MAX, 1), PATH_MAX);
     return current ? formatted(arena, "%s/%s", current, path) : formatted(arena, "%s", path);
@@ -81,7 +81,8 @@ static int make_folders(char *path) {
     }
 }
 
-/* Entries are reached through the descriptor that was checked, never again by the path. */
+/* Entries are opened relative to the checked descriptor, so nobody can swap the folder after the
+ * check. */
 static int open_folder(Cache *cache, Arena *arena) {
     if (!cache->folder) {
         warn(cache, "HOME is not set");
@@ -133,7 +134,7 @@ bool cache_fetch(Cache *cache, Arena *arena, const CacheKey *key, Bytes *code) {
     return true;
 }
 
-/* Returns an errno, or 0. A crash may leave a torn entry, which its checksum gives away. */
+/* Returns an errno, or 0. A crash may leave a partial entry, which then fails its checksum. */
 static int write_entry(int folder, const char *draft, const char *name, const CacheKey *key,
                        Bytes code) {
     int file = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);

@@ -7,7 +7,7 @@
 int64_t dtype_size(int32_t dtype);
 const char *dtype_name(int32_t dtype); /* "float32" */
 
-/* The number of items, and their size; both stick at INT64_MAX. */
+/* The number of items, and their size in bytes; both saturate at INT64_MAX. */
 int64_t array_count(const nb_array *array);
 int64_t array_bytes(const nb_array *array);
 
@@ -15,8 +15,8 @@ int64_t array_bytes(const nb_array *array);
  * misaligned, or NULL although there are items. `what` starts the message. */
 void check_array(const char *what, const nb_array *array);
 
-/* Fills `into` from `from`, which has its shape but for axes of length 1, which repeat, or is a
- * scalar. Reals become integers by truncation and saturate; NaN becomes the least integer. */
+/* Converts `from` into `into`, broadcasting a scalar or axes of length 1. Reals become integers by
+ * truncation and saturate; NaN becomes the least integer. */
 void convert_array(const nb_array *into, const nb_array *from);
 
 #endif

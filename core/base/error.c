@@ -13,11 +13,12 @@ typedef struct Trap {
     struct Trap *outer;
 } Trap;
 
-/* Not _Thread_local: a loaded library's are allocated on first use, and a failure then aborts. */
+/* A pthread key, because a loaded library's _Thread_local variables are allocated on first use, and
+ * glibc aborts if that fails. */
 static pthread_key_t innermost;
 static bool has_key;
 
-/* Before the constructors of a program that links this statically. */
+/* The priority puts this before the constructors of a program that links the library statically. */
 __attribute__((constructor(101))) static void make_key(void) {
     has_key = pthread_key_create(&innermost, NULL) == 0;
 }

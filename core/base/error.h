@@ -26,13 +26,14 @@ _Noreturn void fail_again(const Failure *failure);
 /* Refuses bad input with NB_INVALID and the message "PLACE: ...". */
 _Noreturn void refuse(const char *place, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Messages quote input and may be cut short, yet hosts are promised UTF-8: puts ? for the rest. */
+/* Replaces bytes that are not UTF-8 with ?. Hosts are promised UTF-8, but a message quotes input
+ * and may be cut within a character. */
 void mend_encoding(char *message);
 
 /* Zeroed memory for free(); fails with NB_NO_MEMORY. Every heap allocation goes through here. */
 void *allocate(size_t bytes);
 
-/* Size arithmetic on numbers >= 0 that sticks at INT64_MAX, so that a limit check refuses it. */
+/* Arithmetic on sizes >= 0 that saturates at INT64_MAX, so that an overflow fails any limit. */
 int64_t size_add(int64_t a, int64_t b);
 int64_t size_mul(int64_t a, int64_t b);
 

@@ -1,5 +1,6 @@
-/* A loop is published by setting `unclaimed`. Whoever lowers that owns those items, and may read
- * the loop until it has lowered `unfinished`. So nobody waits for a worker that wakes late. */
+/* pool_run publishes a loop by setting `unclaimed`. A thread claims items by lowering that count,
+ * and may read the loop until it has lowered `unfinished` by as many. The caller waits for the
+ * items rather than for the workers, so a worker that wakes late delays nobody. */
 #include "core/base/pool.h"
 
 #include "core/base/system.h"
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Waking a sleeper takes about this long, so shorter gaps between loops are spun through. */
+/* A thread spins for about as long as waking it would take, and only then sleeps. */
 enum { SPIN_NANOSECONDS = 60000, CLAIMS_PER_THREAD = 8 };
 
 typedef struct Waiter {
@@ -64,7 +65,8 @@ static void await(Waiter *waiter, pthread_cond_t *condition, bool spin) {
 static void wake(Waiter *waiters, int64_t count, pthread_cond_t *condition) {
     for (Waiter *waiter = waiters; waiter < waiters + count; waiter++)
         if (waiter->asleep) {
-            /* Once the mutex has been free, each sleeper is either waiting or has seen the news. */
+            /* Taking the mutex first means that no waiter is between its test and its sleep, where
+             * it would miss the signal. */
             pthread_mutex_lock(&waiter->pool->mutex);
             pthread_mutex_unlock(&waiter->pool->mutex);
             pthread_cond_broadcast(condition);

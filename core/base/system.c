@@ -85,7 +85,7 @@ static int64_t cores_in_quota(const char *folder) {
 }
 
 int cores_in_mask(void) {
-    cpu_set_t mask[8]; /* one set holds only 1,024 */
+    cpu_set_t mask[8]; /* a cpu_set_t holds only 1,024 cores */
     return sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask)
                                                         : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -17,10 +17,10 @@ int allowed_cores(void);
 /* The same without the quota. */
 int cores_in_mask(void);
 
-/* What `ulimit -v` and `ulimit -d` leave, which untouched pages use up too. */
+/* The address space that `ulimit -v` and `ulimit -d` leave. Untouched pages count as used. */
 int64_t free_address_bytes(void);
 
-/* On a clock that never goes back. */
+/* The time on the monotonic clock. */
 int64_t nanoseconds(void);
 
 #endif

@@ -50,34 +50,34 @@ pthread_t thread_start(void (*body)(void *), void *context, size_t stack_bytes) 
          stack_bytes);
 }
 
-typedef struct Errand {
+typedef struct Task {
     void (*body)(void *);
     void *context;
     size_t stack_bytes;
     pthread_t thread;
     Failure failure;
-} Errand;
+} Task;
 
-static void run_errand(void *argument) {
-    Errand *errand = argument;
-    attempt(&errand->failure, errand->body, errand->context);
+static void run_task(void *argument) {
+    Task *task = argument;
+    attempt(&task->failure, task->body, task->context);
 }
 
-static void start_errand(void *argument) {
-    Errand *errand = argument;
-    errand->thread = thread_start(run_errand, errand, errand->stack_bytes);
+static void start_task(void *argument) {
+    Task *task = argument;
+    task->thread = thread_start(run_task, task, task->stack_bytes);
 }
 
 void run_on_deep_stacks(void (*body)(void *), void *first, void *second, size_t stack_bytes) {
-    Errand errands[2] = {{.body = body, .context = first, .stack_bytes = stack_bytes},
-                         {.body = body, .context = second, .stack_bytes = stack_bytes}};
+    Task tasks[2] = {{.body = body, .context = first, .stack_bytes = stack_bytes},
+                     {.body = body, .context = second, .stack_bytes = stack_bytes}};
     int started = 0;
     while (started < (second ? 2 : 1) &&
-           attempt(&errands[started].failure, start_errand, &errands[started]))
+           attempt(&tasks[started].failure, start_task, &tasks[started]))
         started++;
     for (int k = 0; k < started; k++)
-        pthread_join(errands[k].thread, NULL);
+        pthread_join(tasks[k].thread, NULL);
     for (int k = 0; k < 2; k++)
-        if (errands[k].failure.status)
-            fail_again(&errands[k].failure);
+        if (tasks[k].failure.status)
+            fail_again(&tasks[k].failure);
 }

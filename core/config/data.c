@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static _Noreturn void fail_system(const char *place, const char *action, const char *mend) {
+static _Noreturn void fail_system(const char *place, const char *action, const char *advice) {
     char reason[128];
     fail(errno == ENOMEM ? NB_NO_MEMORY : NB_IO, "%s cannot be %s: %s%s", place, action,
-         strerror_r(errno, reason, sizeof reason), mend);
+         strerror_r(errno, reason, sizeof reason), advice);
 }
 
 void read_bytes(const DataFile *file, void *into, int64_t bytes) {
@@ -33,7 +33,7 @@ static void close_stream(void *stream) {
     fclose(stream);
 }
 
-static const char *open_mend(Arena *arena, const char *base_dir, const char *path) {
+static const char *open_advice(Arena *arena, const char *base_dir, const char *path) {
     if (strchr(path, '\\'))
         return "; part folders with /";
     if (*path == '~')
@@ -46,12 +46,12 @@ static const char *open_mend(Arena *arena, const char *base_dir, const char *pat
 
 /* O_NONBLOCK, because opening a pipe would wait for a writer. */
 static void open_file(DataFile *file, const char *base_dir, const char *path) {
-    const char *mend = open_mend(file->scratch, base_dir, path);
+    const char *advice = open_advice(file->scratch, base_dir, path);
     if (base_dir && *path != '/')
         path = formatted(file->scratch, "%s/%s", base_dir, path);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0)
-        fail_system(file->place, "opened", mend);
+        fail_system(file->place, "opened", advice);
     file->stream = fdopen(descriptor, "rb");
     if (!file->stream) {
         close(descriptor);

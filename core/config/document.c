@@ -30,7 +30,7 @@ static const char *string_end(const char *at) {
     return at;
 }
 
-/* Comes before the parser, which recurses. */
+/* Limits the nesting before parsing, because the parser recurses and could overflow the stack. */
 static void check_depth(Arena *arena, const char *text) {
     int depth = 0;
     for (const char *at = text; *at; at++) {
@@ -66,8 +66,8 @@ static char character_before(const char *text, const char *at) {
     return ' ';
 }
 
-/* What people bring to JSON from other languages and from word processors. */
-static const char *syntax_mend(const char *text, const char *token, const json_error_t *error) {
+/* Advice for a syntax error that comes from another language or from a word processor. */
+static const char *syntax_advice(const char *text, const char *token, const json_error_t *error) {
     static const char *const slips[][2] = {
         {"/", "; JSON has no comments, but \"description\" keys are ignored"},
         {"#", "; JSON has no comments, but \"description\" keys are ignored"},
@@ -112,7 +112,7 @@ static _Noreturn void refuse_syntax(Arena *arena, const char *text, const json_e
                (int)min64(string_end(token) - token - 1, 200), token + 1);
     if (json_error_code(error) == json_error_null_character)
         refuse(place, "a string holds \\u0000; remove it");
-    refuse(place, "bad JSON: %s%s", error->text, syntax_mend(text, token, error));
+    refuse(place, "bad JSON: %s%s", error->text, syntax_advice(text, token, error));
 }
 
 static void drop_document(void *document) {
@@ -124,7 +124,8 @@ typedef struct Feed {
     bool ran_short;
 } Feed;
 
-/* A byte at a time, because Jansson clears errno at each number. */
+/* Feeds Jansson a byte at a time, to see an ENOMEM before Jansson clears errno at the next
+ * number. */
 static size_t feed_byte(void *buffer, size_t room, void *context) {
     Feed *feed = context;
     (void)room;
@@ -133,13 +134,14 @@ static size_t feed_byte(void *buffer, size_t room, void *context) {
     return *feed->at ? (feed->at++, 1) : 0;
 }
 
-/* Where its buffer for a token cannot grow, Jansson drops a character and says nothing. */
+/* When Jansson has no memory for a long token, it drops a character without an error. So after any
+ * ENOMEM the text is parsed again, and the two results are compared. */
 static json_t *load_whole(const char *text, size_t flags, json_error_t *error) {
     Feed feed = {text, false};
     errno = 0;
     json_t *document = json_load_callback(feed_byte, &feed, flags, error);
     bool ran_short = feed.ran_short || errno == ENOMEM;
-    if (document && ran_short) { /* which malloc may also say when it succeeds */
+    if (document && ran_short) { /* a malloc that succeeds may also set ENOMEM */
         json_t *again = json_loads(text, flags, error);
         ran_short = !json_equal(document, again);
         json_decref(again);

@@ -10,11 +10,11 @@ enum { LONGEST_HEADER = 1 << 20, CHUNK_ITEMS = 4096, WIDEST_ITEM = 16 };
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
-typedef struct Layout {
+typedef struct ItemFormat {
     char kind; /* b, i, u or f */
     int item_bytes;
     bool swapped, fortran_order;
-} Layout;
+} ItemFormat;
 
 static _Noreturn void refuse_header(const DataFile *file) {
     refuse(file->place, "the .npy header is damaged; write the file again with numpy.save");
@@ -68,7 +68,7 @@ static bool is_supported(char kind, int64_t bytes) {
 }
 
 /* '<f8' */
-static Layout read_dtype(const DataFile *file, const char *text) {
+static ItemFormat read_dtype(const DataFile *file, const char *text) {
     if (*text == '[')
         refuse(file->place, "the array has named fields; save a plain array of numbers");
     if (!*text || !strchr("'\"", *text) || !text[1])
@@ -81,7 +81,7 @@ static Layout read_dtype(const DataFile *file, const char *text) {
         refuse(file->place,
                "the dtype '%.*s' is not bool, integer or real; convert it with astype(float)",
                (int)min64((int64_t)strcspn(text + 1, "'\""), 20), text + 1);
-    return (Layout){kind, (int)bytes, .swapped = text[1] == (HOST_IS_BIG_ENDIAN ? '<' : '>')};
+    return (ItemFormat){kind, (int)bytes, .swapped = text[1] == (HOST_IS_BIG_ENDIAN ? '<' : '>')};
 }
 
 static bool read_truth(const DataFile *file, const char *text) {
@@ -129,7 +129,7 @@ static double half_value(uint16_t bits) {
     return exponent == 31 ? NAN : bits >> 15 ? -size : size;
 }
 
-static double item_value(const Layout *layout, const unsigned char *bytes) {
+static double item_value(const ItemFormat *format, const unsigned char *bytes) {
     union {
         unsigned char bytes[WIDEST_ITEM];
         uint16_t u2;
@@ -139,21 +139,21 @@ static double item_value(const Layout *layout, const unsigned char *bytes) {
         double f8;
         long double longest;
     } item = {{0}};
-    int size = layout->item_bytes;
+    int size = format->item_bytes;
     for (int k = 0; k < size; k++)
-        item.bytes[k] = bytes[layout->swapped ? size - 1 - k : k];
-    if (layout->kind == 'b')
+        item.bytes[k] = bytes[format->swapped ? size - 1 - k : k];
+    if (format->kind == 'b')
         return item.bytes[0] != 0;
-    if (layout->kind == 'f' && size <= 4)
+    if (format->kind == 'f' && size <= 4)
         return size == 2 ? half_value(item.u2) : item.f4;
-    if (layout->kind == 'f')
+    if (format->kind == 'f')
         return size == 8 ? item.f8 : (double)item.longest;
     uint64_t whole = size == 1   ? item.bytes[0]
                      : size == 2 ? item.u2
                      : size == 4 ? item.u4
                                  : item.u8;
     int spare = 64 - 8 * size;
-    return layout->kind == 'u' ? (double)whole : (double)((int64_t)(whole << spare) >> spare);
+    return format->kind == 'u' ? (double)whole : (double)((int64_t)(whole << spare) >> spare);
 }
 
 /* Moves to the index of the file's next item. */
@@ -166,13 +166,13 @@ static void advance(int64_t *index, const Data *data, bool fortran_order) {
     }
 }
 
-static void read_items(const DataFile *file, const Layout *layout, const Data *data) {
-    unsigned char *chunk = arena_alloc(file->scratch, CHUNK_ITEMS, (size_t)layout->item_bytes);
+static void read_items(const DataFile *file, const ItemFormat *format, const Data *data) {
+    unsigned char *chunk = arena_alloc(file->scratch, CHUNK_ITEMS, (size_t)format->item_bytes);
     int64_t index[DATA_MAX_DIMS] = {0};
     for (int64_t k = 0; k < data->count; k++) {
         if (k % CHUNK_ITEMS == 0)
-            read_bytes(file, chunk, min64(CHUNK_ITEMS, data->count - k) * layout->item_bytes);
-        double value = item_value(layout, chunk + k % CHUNK_ITEMS * layout->item_bytes);
+            read_bytes(file, chunk, min64(CHUNK_ITEMS, data->count - k) * format->item_bytes);
+        double value = item_value(format, chunk + k % CHUNK_ITEMS * format->item_bytes);
         if (!isfinite(value))
             refuse(file->place, "the number at %s is not finite; replace it",
                    shape_text(file->scratch, data->ndim, index));
@@ -180,17 +180,17 @@ static void read_items(const DataFile *file, const Layout *layout, const Data *d
         for (int d = 0; d < data->ndim; d++)
             offset = offset * data->shape[d] + index[d];
         data->values[offset] = value;
-        advance(index, data, layout->fortran_order);
+        advance(index, data, format->fortran_order);
     }
 }
 
 Data read_npy(const DataFile *file) {
     const char *header = read_header(file);
-    Layout layout = read_dtype(file, find_entry(file, header, "descr"));
-    layout.fortran_order = read_truth(file, find_entry(file, header, "fortran_order"));
+    ItemFormat format = read_dtype(file, find_entry(file, header, "descr"));
+    format.fortran_order = read_truth(file, find_entry(file, header, "fortran_order"));
     Data data = read_shape(file, find_entry(file, header, "shape"));
-    check_size(file, &data, layout.item_bytes);
+    check_size(file, &data, format.item_bytes);
     data.values = NEW_ARRAY(file->arena, double, data.count);
-    read_items(file, &layout, &data);
+    read_items(file, &format, &data);
     return data;
 }

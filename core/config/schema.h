@@ -47,7 +47,7 @@ struct Schema {
  * a `pattern` that POSIX would read differently. The result borrows from `document`. */
 const Schema *compile_schema(Arena *arena, json_t *document);
 
-/* Refuses a value that breaks the schema, with the JSON Pointer of the first fault and its mend. */
+/* Refuses a value that breaks the schema, with the JSON Pointer of the first fault and a remedy. */
 void validate(Arena *arena, const Schema *schema, json_t *value);
 
 #endif

@@ -6,10 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Where the walk stands. A place's text is only built for a refusal. */
+/* The position in the document. Its JSON Pointer is built only for a refusal. */
 typedef struct Walk {
     Arena *arena;
-    bool quiet; /* under `if`, `not`, `anyOf` or `oneOf`: a fault is an answer */
+    bool quiet; /* under `if`, `not`, `anyOf` or `oneOf`, where a mismatch is no error */
     const struct Walk *parent;
     const char *key; /* or NULL, in a list */
     size_t index;
@@ -112,7 +112,7 @@ static const char *types_text(Arena *arena, unsigned types) {
     return text_string(&text);
 }
 
-static const char *type_mend(const Schema *schema, const json_t *value) {
+static const char *type_advice(const Schema *schema, const json_t *value) {
     const char *text = json_string_value(value);
     char *end = NULL;
     if (text && *text && has_type(schema->types, json_true()))
@@ -134,7 +134,7 @@ static Strings strings_in(Arena *arena, const json_t *list) {
 }
 
 /* The nearest of the known words or, without one, all of them, however many. */
-static const char *word_mend(Arena *arena, const char *word, Strings known) {
+static const char *word_advice(Arena *arena, const char *word, Strings known) {
     const char *nearest = suggestion(arena, word, known);
     if (*nearest)
         return nearest;
@@ -149,8 +149,8 @@ static bool check_choices(const Walk *walk, const Schema *schema, json_t *value)
         if (same_value(value, json_array_get(schema->choices, k)))
             return true;
     return REJECT(walk, schema, "%s is not a choice here%s", shown(walk, value),
-                  word_mend(walk->arena, json_is_string(value) ? json_string_value(value) : "",
-                            strings_in(walk->arena, schema->choices)));
+                  word_advice(walk->arena, json_is_string(value) ? json_string_value(value) : "",
+                              strings_in(walk->arena, schema->choices)));
 }
 
 static bool check_kind(const Walk *walk, const Schema *schema, json_t *value) {
@@ -159,7 +159,7 @@ static bool check_kind(const Walk *walk, const Schema *schema, json_t *value) {
     if (schema->types && !has_type(schema->types, value))
         return REJECT(walk, schema, "expected %s, found %s%s",
                       types_text(walk->arena, schema->types), shown(walk, value),
-                      type_mend(schema, value));
+                      type_advice(schema, value));
     if (schema->constant && !same_value(value, schema->constant))
         return REJECT(walk, schema, "expected %s, found %s", shown(walk, schema->constant),
                       shown(walk, value));
@@ -279,7 +279,7 @@ static bool check_key(const Walk *walk, const Schema *schema, const char *key) {
         schema->additional_properties && json_is_false(schema->additional_properties->source);
     if (closed && !find_named(&schema->properties, key))
         return REJECT(&inner, schema->additional_properties, "unknown key '%.80s'%s", key,
-                      word_mend(walk->arena, key, schema->properties.names));
+                      word_advice(walk->arena, key, schema->properties.names));
     if (!schema->property_names)
         return true;
     json_t *name = json_string(key);
@@ -289,10 +289,10 @@ static bool check_key(const Walk *walk, const Schema *schema, const char *key) {
     return check(&inner, schema->property_names, name);
 }
 
-/* What a missing key is for. */
-static const char *key_mend(Arena *arena, const Schema *member) {
+/* The end of the message about a missing key: its choices or its description. */
+static const char *key_advice(Arena *arena, const Schema *member) {
     if (member && member->choices)
-        return word_mend(arena, "", strings_in(arena, member->choices));
+        return word_advice(arena, "", strings_in(arena, member->choices));
     if (member && member->description)
         return formatted(arena, "; add it. %s", json_string_value(member->description));
     return "";
@@ -303,12 +303,12 @@ static bool check_required(const Walk *walk, const Schema *schema, json_t *objec
         const char *key = json_string_value(json_array_get(schema->required, k));
         if (!json_object_get(object, key))
             return REJECT(walk, schema, "'%s' is missing%s", key,
-                          key_mend(walk->arena, find_named(&schema->properties, key)));
+                          key_advice(walk->arena, find_named(&schema->properties, key)));
     }
     return check_count(walk, schema, json_object_size(object), schema->min_properties, NULL);
 }
 
-/* Keys come first: a misspelt one explains a missing one. */
+/* Unknown keys are reported before missing ones, since a misspelling causes both. */
 static bool check_object(const Walk *walk, const Schema *schema, json_t *object) {
     const char *key = NULL;
     json_t *value = NULL;

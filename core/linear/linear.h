@@ -36,7 +36,7 @@ typedef struct LinearOps {
     void (*multiply)(Device *device, const Product *product);
     /* Cholesky. Sets each of `singular`: to 0, or to something else if a pivot was not positive. */
     void (*factor)(Device *device, const Systems *systems);
-    /* Turns the sides into the solutions, given the factors. */
+    /* Overwrites the right-hand sides with the solutions, given the factors. */
     void (*substitute)(Device *device, const Systems *systems);
     /* Refuses a caller's array that the device cannot take; returns whether steps can read it. */
     bool (*reaches)(Device *device, const nb_array *array);

@@ -44,21 +44,21 @@ void run_step(Linear linear, StepKind kind, int64_t count, Step step) {
     linear.ops->step(linear.device, &step);
 }
 
-double *lay_out(Layout *layout, int64_t rows, int64_t columns) {
-    char *start = layout->base ? layout->base + layout->bytes : NULL;
+double *reserve(Allocator *allocator, int64_t rows, int64_t columns) {
+    char *start = allocator->base ? allocator->base + allocator->bytes : NULL;
     int64_t bytes = size_mul(size_mul(rows, columns), sizeof(double));
-    layout->bytes = size_add(layout->bytes, size_mul(divide_up(bytes, ALIGNMENT), ALIGNMENT));
+    allocator->bytes = size_add(allocator->bytes, size_mul(divide_up(bytes, ALIGNMENT), ALIGNMENT));
     return (double *)start;
 }
 
-Systems lay_out_systems(Layout *layout, int64_t count, int64_t order, int64_t columns) {
+Systems reserve_systems(Allocator *allocator, int64_t count, int64_t order, int64_t columns) {
     Systems systems = {.count = count, .order = order, .columns = columns};
     int64_t rows = size_mul(count, order);
-    systems.matrices = lay_out(layout, rows, order);
-    systems.sides = lay_out(layout, rows, columns);
-    systems.scales = lay_out(layout, rows, 1);
-    systems.probes = lay_out(layout, rows, 1);
-    systems.singular = (int *)lay_out(layout, count, 1);
+    systems.matrices = reserve(allocator, rows, order);
+    systems.sides = reserve(allocator, rows, columns);
+    systems.scales = reserve(allocator, rows, 1);
+    systems.probes = reserve(allocator, rows, 1);
+    systems.singular = (int *)reserve(allocator, count, 1);
     return systems;
 }
 

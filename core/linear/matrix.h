@@ -4,7 +4,7 @@
 
 #include "core/linear/linear.h"
 
-/* Packed matrices, each of a batch after the last. */
+/* Contiguous matrices; those of a batch follow each other without gaps. */
 Matrix by_rows(const double *data, int64_t rows, int64_t columns);
 Matrix by_columns(const double *data, int64_t rows, int64_t columns);
 Matrix transposed(Matrix matrix);
@@ -14,14 +14,14 @@ void multiply(Linear linear, Matrix c, Matrix a, Matrix b, Product how);
 
 void run_step(Linear linear, StepKind kind, int64_t count, Step step);
 
-/* Lays arrays out in a workspace, or with a NULL `base` only measures them. */
-typedef struct Layout {
+/* A bump allocator over a workspace. With a NULL `base` it only adds up the bytes. */
+typedef struct Allocator {
     char *base;
     int64_t bytes;
-} Layout;
+} Allocator;
 
-double *lay_out(Layout *layout, int64_t rows, int64_t columns);
-Systems lay_out_systems(Layout *layout, int64_t count, int64_t order, int64_t columns);
+double *reserve(Allocator *allocator, int64_t rows, int64_t columns);
+Systems reserve_systems(Allocator *allocator, int64_t count, int64_t order, int64_t columns);
 
 /* Given the matrices, sides and scales, leaves the solutions and marks the singular systems. */
 void solve_systems(Linear linear, const Systems *systems);

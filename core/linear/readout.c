@@ -24,23 +24,23 @@ typedef struct Workspace {
     int64_t bytes;
 } Workspace;
 
-static Workspace lay_out_group(void *base, int64_t count, int64_t features, int64_t targets) {
-    Layout layout = {.base = base};
-    Workspace space = {.systems = lay_out_systems(&layout, count, features, targets)};
+static Workspace reserve_group(void *base, int64_t count, int64_t features, int64_t targets) {
+    Allocator allocator = {.base = base};
+    Workspace space = {.systems = reserve_systems(&allocator, count, features, targets)};
     int64_t width = size_add(features, size_add(targets, 1));
-    space.residuals = lay_out(&layout, size_mul(count, targets), width);
-    space.products = lay_out(&layout, size_mul(count, targets), width);
-    space.bytes = layout.bytes;
+    space.residuals = reserve(&allocator, size_mul(count, targets), width);
+    space.products = reserve(&allocator, size_mul(count, targets), width);
+    space.bytes = allocator.bytes;
     return space;
 }
 
 static int64_t group_size(int64_t simulations, int64_t features, int64_t targets) {
-    int64_t fitting = GROUP_BYTES / lay_out_group(NULL, 1, features, targets).bytes;
+    int64_t fitting = GROUP_BYTES / reserve_group(NULL, 1, features, targets).bytes;
     return max64(1, min64(simulations, min64(fitting, LARGEST_BATCH)));
 }
 
 int64_t readout_workspace_bytes(int64_t simulations, int64_t features, int64_t targets) {
-    return lay_out_group(NULL, group_size(simulations, features, targets), features, targets).bytes;
+    return reserve_group(NULL, group_size(simulations, features, targets), features, targets).bytes;
 }
 
 static Window window_from(Moments all, int64_t first, int64_t width) {
@@ -70,7 +70,7 @@ static void solve_group(Linear linear, const ReadoutProblem *problem, int64_t fi
     int64_t features = problem->features, targets = problem->targets,
             width = features + targets + 1;
     int64_t result = first * problem->lambda_count + lambda;
-    Workspace space = lay_out_group(problem->workspace, count, features, targets);
+    Workspace space = reserve_group(problem->workspace, count, features, targets);
     space.systems.lambda = problem->lambdas[lambda];
     Step step = {.systems = space.systems,
                  .train = window_from(problem->train, first, width),

@@ -34,20 +34,20 @@ typedef struct Ridge {
     double *block, *long_side; /* a block of T, and [block_rows, targets] */
 } Ridge;
 
-static int64_t lay_out_workspace(Ridge *ridge, int64_t block_rows) {
-    Layout layout = {.base = ridge->workspace};
-    ridge->system = lay_out_systems(&layout, 1, ridge->order, ridge->targets);
+static int64_t reserve_workspace(Ridge *ridge, int64_t block_rows) {
+    Allocator allocator = {.base = ridge->workspace};
+    ridge->system = reserve_systems(&allocator, 1, ridge->order, ridge->targets);
     ridge->system.lambda = ridge->problem->lambda;
-    ridge->faults = (int *)lay_out(&layout, FAULT_KINDS, 1);
-    ridge->short_side = lay_out(&layout, ridge->order, ridge->targets);
-    ridge->block = lay_out(&layout, block_rows, ridge->x_in_place ? 0 : ridge->order);
-    ridge->long_side = lay_out(&layout, block_rows, ridge->targets);
-    return layout.bytes;
+    ridge->faults = (int *)reserve(&allocator, FAULT_KINDS, 1);
+    ridge->short_side = reserve(&allocator, ridge->order, ridge->targets);
+    ridge->block = reserve(&allocator, block_rows, ridge->x_in_place ? 0 : ridge->order);
+    ridge->long_side = reserve(&allocator, block_rows, ridge->targets);
+    return allocator.bytes;
 }
 
 static void take_workspace(Ridge *ridge) {
     Device *device = ridge->linear.device;
-    int64_t limit = ridge->problem->memory_limit, least = lay_out_workspace(ridge, 1);
+    int64_t limit = ridge->problem->memory_limit, least = reserve_workspace(ridge, 1);
     if (least > limit || least == INT64_MAX)
         fail(NB_NO_MEMORY,
              "nb_ridge: a system of %" PRId64 " x %" PRId64 " with %" PRId64 " targets needs %s, "
@@ -59,11 +59,11 @@ static void take_workspace(Ridge *ridge) {
     int64_t rows = (device->is_host ? HOST_BLOCK_BYTES : GPU_BLOCK_BYTES) / row_bytes;
     rows = min64(max64(rows, EFFICIENT_BLOCK_ROWS),
                  min64(ridge->length, 1 + (limit - least) / row_bytes));
-    while (lay_out_workspace(ridge, rows) > limit) /* by its padding */
+    while (reserve_workspace(ridge, rows) > limit) /* alignment may take it over */
         rows--;
     ridge->block_rows = rows;
-    ridge->workspace = ridge->linear.ops->borrow(device, lay_out_workspace(ridge, rows), limit);
-    lay_out_workspace(ridge, rows);
+    ridge->workspace = ridge->linear.ops->borrow(device, reserve_workspace(ridge, rows), limit);
+    reserve_workspace(ridge, rows);
 }
 
 static nb_array flat_part(const nb_array *array, int64_t first, int64_t count) {
@@ -176,7 +176,7 @@ static void form_system(Ridge *ridge) {
         sum.wanted = WANT_LOWER;
         multiply(ridge->linear, gram, transposed(block), block, sum);
     }
-    /* Every item of x is squared into the diagonal, so no other pass need look at it. */
+    /* The diagonal holds the square of every item of x, so it is finite only if x is. */
     Matrix diagonal = {
         .data = gram.data, .rows = ridge->order, .columns = 1, .row_step = ridge->order + 1};
     find_fault(ridge, diagonal, FAULT_IN_X);

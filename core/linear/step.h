@@ -2,7 +2,7 @@
 #ifndef NB_CORE_LINEAR_STEP_H
 #define NB_CORE_LINEAR_STEP_H
 
-/* A view of a batch of matrices on the device. Steps are counted in items. */
+/* A view of a batch of matrices on the device. The strides count items, not bytes. */
 typedef struct Matrix {
     double *data;
     long long rows, columns, row_step, column_step, batch_step;
@@ -14,8 +14,8 @@ typedef struct Systems {
     double lambda;
     double *matrices; /* the lower triangles of A, and then their Cholesky factors */
     double *sides;    /* B, and then X */
-    double *scales;   /* [count, order]: the sums whose rounding is in A's diagonal */
-    double *probes;   /* [count, order] */
+    double *scales;   /* [count, order]: A's diagonal before centring, which sets its rounding */
+    double *probes;   /* [count, order]: right-hand sides that test for singularity */
     int *singular;    /* [count] */
 } Systems;
 
@@ -31,8 +31,7 @@ typedef enum StepKind {
     STEP_JUDGE,      /* each row of `systems`, factored: finds the singular ones */
     STEP_CENTRE,     /* each column of A and B: sets `systems` from `train` */
     STEP_WEIGH,      /* each column of X: sets the weights in `matrix` */
-    STEP_RESIDUAL,   /* each column of X: sets the v in `matrix` whose v . z is an error in `scored`
-                      */
+    STEP_RESIDUAL,   /* each column of X: sets v in `matrix`, so that v . z is a sample's error */
     STEP_SCORE,      /* each system: the mean square error, from v in `matrix` and `source` = M v */
     STEP_POINT       /* each of `matrix`'s batch: puts its address in `pointers` */
 } StepKind;

@@ -44,7 +44,8 @@ static inline double *diagonal_of(const Systems *systems, long long item) {
     return systems->matrices + item * systems->order + item % systems->order;
 }
 
-/* The probe is a right side that no data will be at right angles to, of about each row's size. */
+/* Adds lambda to the diagonal, and fills the probe: a pseudo-random right-hand side, scaled like
+ * the rows. Its solution is huge if the matrix is nearly singular. */
 static inline void regularise(const Systems *systems, long long item) {
     unsigned long long bits = (unsigned long long)(item % systems->order + 1) * 0x9E3779B97F4A7C15U;
     bits = (bits ^ bits >> 29) * 0xBF58476D1CE4E5B9U;
@@ -53,9 +54,9 @@ static inline void regularise(const Systems *systems, long long item) {
     systems->probes[item] = sqrt(systems->scales[item]) * ((double)(bits >> 11) * 0x1p-51 - 2);
 }
 
-/* A pivot that is as small as the rounding of its row says nothing, unless lambda accounts for
- * it. Without lambda a matrix may be singular with no pivot so small; then it magnifies the probe.
- */
+/* Marks a system as singular if a pivot is within the rounding error of its row, unless lambda is
+ * large enough to explain that pivot. With lambda 0 a singular matrix need not have a small pivot,
+ * so the size of the probe's solution is tested too. */
 static inline void judge(const Systems *systems, long long item) {
     double root = *diagonal_of(systems, item), pivot = root * root, lambda = systems->lambda;
     double noise = ROUNDING * systems->scales[item];
@@ -84,7 +85,8 @@ static inline Sums sums_of(const Systems *systems, Window window, long long simu
     return sums;
 }
 
-/* Centring takes the bias out of the problem. The moments are symmetric: a row is a column. */
+/* Subtracts the means, which removes the bias from the system. The moments are symmetric, so a row
+ * serves as a column. */
 static inline void centre(const Step *step, long long simulation, long long column) {
     const Systems *systems = &step->systems;
     Sums sums = sums_of(systems, step->train, simulation);

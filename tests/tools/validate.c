@@ -6,28 +6,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct Job {
+typedef struct Validation {
     Arena arena;
     json_t *(*read)(Arena *, const char *);
     char *line;
-} Job;
+} Validation;
 
 static void read_line(void *context) {
-    Job *job = context;
-    job->read(&job->arena, job->line);
+    Validation *validation = context;
+    validation->read(&validation->arena, validation->line);
 }
 
 int main(int argc, char **argv) {
-    Job job = {.read = argc > 1 && same_text(argv[1], "options") ? read_options : read_config};
+    Validation validation = {.read = argc > 1 && same_text(argv[1], "options") ? read_options
+                                                                               : read_config};
     size_t capacity = 0;
-    while (getline(&job.line, &capacity, stdin) > 0) {
+    while (getline(&validation.line, &capacity, stdin) > 0) {
         Failure failure;
-        if (attempt(&failure, read_line, &job))
+        if (attempt(&failure, read_line, &validation))
             puts("ok");
         else
             printf("%.*s\n", (int)strcspn(failure.message, "\r\n"), failure.message);
-        arena_free(&job.arena);
+        arena_free(&validation.arena);
     }
-    free(job.line);
+    free(validation.line);
     return 0;
 }
