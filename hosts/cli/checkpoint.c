@@ -1,7 +1,7 @@
 #include "checkpoint.h"
 
 #include "files.h"
-#include "spikes.h"
+#include "spool.h"
 #include "text.h"
 
 #include <errno.h>
@@ -38,7 +38,7 @@ void save_checkpoint(Store *store, const Position *position, nb_batch *batch) {
     json_t *header = json_pack("{sI sI sI sO so}", "first", (json_int_t)position->slice.first,
                                "stop", (json_int_t)position->slice.stop, "tick",
                                (json_int_t)(batch ? position->tick : 0), "spools_before_slice",
-                               position->spools_before_slice, "spools", spool_lengths(store));
+                               position->spools_before_slice, "spools", mark_spools(store));
     char *text = json_dumps(header, 0), *line = formatted("%s\n", text);
     File draft = open_draft(store->work);
     write_at(&draft, 0, line, (int64_t)strlen(line));

@@ -1,5 +1,6 @@
 #include "coordinates.h"
 
+#include "chunks.h"
 #include "text.h"
 
 #include <stdlib.h>

@@ -71,6 +71,7 @@ static void add_described(Builder *b, ArrayKind kind, const char *name, const js
         array->zarr.has_columns = true;
         array->labels = json_object_get(json_object_get(b->request->plan, "coordinates"),
                                         dimension_of(array, 1));
+        array->zarr.is_scattered = array->labels != NULL;
     }
 }
 
@@ -215,6 +216,10 @@ void free_dataset(Dataset *dataset) {
 
 bool is_fetched(const Array *array) {
     return array->source && array->kind != RECORD && array->kind != SPIKES;
+}
+
+bool holds_spikes(const Array *array) {
+    return array->kind == SPIKES || (array->kind == TIMES && !array->described);
 }
 
 Array *array_of_kind(const Dataset *dataset, ArrayKind kind) {

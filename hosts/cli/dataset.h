@@ -5,7 +5,7 @@
 #include "request.h"
 #include "zarr.h"
 
-enum { STORE_FORMAT = 1 };
+enum { STORE_FORMAT = 2 };
 
 /* From LABELS on, they are coordinates. */
 typedef enum ArrayKind {
@@ -29,6 +29,8 @@ typedef struct Array {
     const json_t *labels;    /* of a dimension, or of a record's listed simulations */
     struct Array *times;     /* of a record or of spikes */
     bool is_tabled;          /* in a table with a row for each simulation; weights are not */
+    bool is_foreign;         /* in the store that was found, another program has rewritten it */
+    uint32_t spool_checksum; /* of the spikes that are spooled so far */
     Zarr zarr;
 } Array;
 
@@ -50,6 +52,9 @@ int64_t samples_before(const json_t *record, int64_t tick);
 
 /* Whether it is read with nb_get, a row for each simulation. */
 bool is_fetched(const Array *array);
+
+/* Whether it has a row for each spike: a spike record, or its times. */
+bool holds_spikes(const Array *array);
 
 /* The first array of a kind; the first of LABELS is `simulation`. */
 Array *array_of_kind(const Dataset *dataset, ArrayKind kind);

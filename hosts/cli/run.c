@@ -2,9 +2,11 @@
 #include "checkpoint.h"
 #include "commands.h"
 #include "csv.h"
+#include "damage.h"
 #include "signals.h"
 #include "slice.h"
 #include "spikes.h"
+#include "spool.h"
 #include "summary.h"
 #include "text.h"
 
@@ -56,14 +58,27 @@ static bool reopen_saved_slice(Run *run) {
     return true;
 }
 
+/* To the start of the checkpoint's slice, or to the simulation `first` if that is earlier. */
+static void go_back(Run *run, int64_t first) {
+    Position *position = &run->position;
+    /* Saved first, so that no checkpoint is left that counts on the spikes that are cut. */
+    position->tick = 0;
+    save_checkpoint(&run->store, position, NULL);
+    rewind_spools(&run->store, position->spools_before_slice);
+    if (first >= position->slice.first)
+        return;
+    drop_spikes_from(&run->store, simulation_at(&run->request, first));
+    json_decref(position->spools_before_slice);
+    *position = (Position){{first, first}, 0, mark_spools(&run->store)};
+    save_checkpoint(&run->store, position, NULL);
+}
+
 static void resume(Run *run) {
-    adopt_store(&run->store);
-    if (!reopen_saved_slice(run)) {
-        /* Saved first, so that no checkpoint is left that counts on the spikes that are cut. */
-        run->position.tick = 0;
-        save_checkpoint(&run->store, &run->position, NULL);
-        rewind_spools(&run->store, run->position.spools_before_slice);
-    }
+    adopt_store(&run->store, false);
+    tidy_store(&run->store);
+    int64_t first_lost = clear_damage(&run->store, &run->request, &run->position);
+    if (first_lost < run->request.count || !reopen_saved_slice(run))
+        go_back(run, first_lost);
     catch_signals();
     continue_store(&run->store);
     if (!run->request.options->quiet)
@@ -77,7 +92,7 @@ static void begin(Run *run) {
     catch_signals();
     remove_old_csv(&run->request);
     create_store(&run->store, &run->request);
-    run->position.spools_before_slice = spool_lengths(&run->store);
+    run->position.spools_before_slice = mark_spools(&run->store);
 }
 
 static void checkpoint_if_due(Run *run) {
@@ -114,7 +129,7 @@ static void run_slice(Run *run) {
         fetch_arrays(slice, kind);
     close_slice(slice);
     json_decref(run->position.spools_before_slice);
-    run->position = (Position){{range.stop, range.stop}, 0, spool_lengths(&run->store)};
+    run->position = (Position){{range.stop, range.stop}, 0, mark_spools(&run->store)};
 }
 
 static void run_slices(Run *run) {
@@ -143,6 +158,8 @@ static void finish_store(Run *run) {
     if (array_of_kind(&run->store.dataset, SPIKES))
         save_checkpoint(&run->store, &run->position, NULL);
     write_spikes(&run->store);
+    sync_store(&run->store);
+    check_written(&run->store);
     complete_store(&run->store);
     clear_bar();
     release_signals();
@@ -159,11 +176,11 @@ void run_command(const Options *options) {
     check_csv_path(&run.request, run.store.found);
     bool was_complete = run.store.found == FOUND_COMPLETE;
     if (was_complete) {
+        adopt_store(&run.store, options->csv != NULL);
+        check_stored(&run.store);
         remove_work(&run.store);
         if (!options->quiet)
             note("%s is complete already", run.store.path);
-        if (options->csv)
-            adopt_store(&run.store);
     } else {
         finish_store(&run);
     }

@@ -1,6 +1,6 @@
 #include "sizing.h"
 
-#include "spikes.h"
+#include "spool.h"
 #include "text.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "slice.h"
 
-#include "spikes.h"
+#include "chunks.h"
+#include "spool.h"
 #include "text.h"
 
 #include <math.h>

@@ -1,17 +1,12 @@
 #include "spikes.h"
 
-#include "files.h"
+#include "chunks.h"
+#include "spool.h"
 #include "text.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { BLOCK_ROWS = 1 << 17, FEWEST_BUFFERED = 16 };
-
-typedef struct Spike {
-    int64_t tick, simulation, neuron;
-} Spike;
 
 /* A stretch of the spool that is in order. */
 typedef struct Stretch {
@@ -26,52 +21,6 @@ typedef struct Merge {
     Stretch *heap;
     int64_t count, buffered;
 } Merge;
-
-static File open_spool(const Store *store, const Array *spikes) {
-    char *name = formatted("spikes.%d", (int)(spikes - array_of_kind(&store->dataset, SPIKES)));
-    File spool = open_file(store->work, name, O_RDWR | O_CREAT | O_NOFOLLOW);
-    free(name);
-    return spool;
-}
-
-void spool_spikes(const Store *store, const Array *spikes, const nb_array *rows) {
-    File spool = open_spool(store, spikes);
-    write_at(&spool, file_size(&spool), rows->data, rows->shape[0] * SPIKE_BYTES);
-    close_file(&spool);
-}
-
-json_t *spool_lengths(const Store *store) {
-    json_t *lengths = json_object();
-    FOR_EACH (array, &store->dataset)
-        if (array->kind == SPIKES) {
-            File spool = open_spool(store, array);
-            sync_file(&spool);
-            json_object_set_new(lengths, array->name, json_integer(file_size(&spool)));
-            close_file(&spool);
-        }
-    return lengths;
-}
-
-bool spools_reach(const Store *store, const json_t *lengths) {
-    bool reach = true;
-    json_t *present = spool_lengths(store);
-    FOR_EACH (array, &store->dataset)
-        if (array->kind == SPIKES)
-            reach &= json_object_get(lengths, array->name) &&
-                     whole_at(present, array->name) >= whole_at(lengths, array->name);
-    json_decref(present);
-    return reach;
-}
-
-void rewind_spools(const Store *store, const json_t *lengths) {
-    FOR_EACH (array, &store->dataset)
-        if (array->kind == SPIKES) {
-            File spool = open_spool(store, array);
-            if (ftruncate(spool.descriptor, whole_at(lengths, array->name)))
-                fail_to("write", spool.path);
-            close_file(&spool);
-        }
-}
 
 /* Two stretches never share a simulation, so the neuron cannot decide between them. */
 static bool is_before(const Spike *a, const Spike *b) {
@@ -146,6 +95,7 @@ static Spike *start_merge(Merge *merge) {
 }
 
 static void merge_spool(const Store *store, Array *spikes, double dt) {
+    check_spool(store, spikes);
     Merge merge = {.spool = open_spool(store, spikes)};
     Zarr *rows = &spikes->zarr, *times = &spikes->times->zarr;
     int64_t total = rows->shape[0] = times->shape[0] = file_size(&merge.spool) / SPIKE_BYTES;

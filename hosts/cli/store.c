@@ -1,5 +1,6 @@
 #include "store.h"
 
+#include "chunks.h"
 #include "coordinates.h"
 #include "files.h"
 #include "text.h"
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #define WORK ".neurobatch"
+#define DRAFTS "chunks"
 #define METADATA "zarr.json"
 
 static json_t *old_attributes(const Store *store) {
@@ -50,6 +52,10 @@ static bool is_empty(const char *path) {
 static void read_old(Store *store) {
     char *path = formatted("%s/" METADATA, store->path);
     store->old = json_load_file(path, 0, NULL);
+    if (!store->old && exists(path))
+        refuse("%s is damaged, or the folder is not a result of neurobatch, so it is left alone; "
+               "restore that file, or choose another name",
+               path);
     free(path);
     if (!whole_at(old_attributes(store), "neurobatch_format"))
         refuse("%s exists and is not a result of neurobatch, so it is left alone; choose another "
@@ -65,12 +71,15 @@ static bool is_unchanged(const Store *store, const char *key) {
 
 static Finding what_can_be_resumed(const Store *store) {
     static const char *const differences[][2] = {
-        {"neurobatch_format", "is of another release of neurobatch"},
         {"digest", "was run with another configuration, other --set values or other files"},
         {"ticks", "was run with another duration"},
         {"shard", "was run with another --shard"}};
     if (!json_object_get(old_attributes(store), "digest"))
         return FOUND_NOTHING; /* killed while it was being cleared */
+    if (whole_at(old_attributes(store), "neurobatch_format") > STORE_FORMAT)
+        refuse("cannot resume %s: it is of a later release of neurobatch; resume it with that, or "
+               "replace it with --overwrite",
+               store->path);
     for (int k = 0; k < COUNT_OF(differences); k++)
         if (!is_unchanged(store, differences[k][0]))
             refuse("cannot resume %s: it %s; give the first command again, or replace it with "
@@ -115,11 +124,13 @@ Store inspect_store(const Request *request) {
     const Options *options = request->options;
     Store store = {.path = options->output,
                    .work = formatted("%s/" WORK, options->output),
+                   .drafts = formatted("%s/" WORK "/" DRAFTS, options->output),
                    .dataset = plan_dataset(request),
                    .lock = -1};
     FOR_EACH (array, &store.dataset) {
         array->zarr.folder = formatted("%s/%s", store.path, array->name);
-        array->zarr.draft_folder = store.work;
+        array->zarr.draft_folder = store.drafts;
+        array->zarr.number = (int)(array - store.dataset.arrays);
     }
     if (exists(store.path))
         lock_folder(&store);
@@ -183,6 +194,7 @@ void create_store(Store *store, const Request *request) {
     offer_resume(store->path);
     remove_work(store);
     make_folder(store->work);
+    make_folder(store->drafts);
     if (store->old)
         clear_old(store);
     describe_store(store);
@@ -194,19 +206,33 @@ void create_store(Store *store, const Request *request) {
     write_coordinates(&store->dataset, request);
 }
 
-static bool holds_spikes(const Array *array) {
-    return array->kind == SPIKES || (array->kind == TIMES && !array->described);
-}
-
-void adopt_store(Store *store) {
+void adopt_store(Store *store, bool makes_table) {
+    bool is_complete = store->found == FOUND_COMPLETE;
+    json_object_set(store->dataset.attributes, "neurobatch_format",
+                    json_object_get(old_attributes(store), "neurobatch_format"));
     FOR_EACH (array, &store->dataset) {
-        bool is_ours =
-            zarr_adopt_chunks(&array->zarr, json_object_get(old_arrays(store), array->name));
-        bool is_needed = store->found == FOUND_COMPLETE ? array->is_tabled : !holds_spikes(array);
-        if (is_needed && !is_ours)
+        const json_t *metadata = json_object_get(old_arrays(store), array->name);
+        if (is_complete && holds_spikes(array))
+            array->zarr.shape[0] = whole_item(json_object_get(metadata, "shape"), 0);
+        array->is_foreign = !zarr_adopt_chunks(&array->zarr, metadata);
+        bool is_needed = is_complete ? makes_table && array->is_tabled : !holds_spikes(array);
+        if (is_needed && array->is_foreign)
             refuse("cannot use %s: another program has written or changed it; replace the result "
                    "with --overwrite",
                    array->zarr.folder);
+    }
+}
+
+void tidy_store(const Store *store) {
+    remove_tree(store->work, DRAFTS);
+    make_folder(store->drafts);
+    FOR_EACH (array, &store->dataset) {
+        char *metadata = formatted("%s/" METADATA, array->zarr.folder);
+        if (!exists(array->zarr.folder))
+            make_folder(array->zarr.folder);
+        if (!exists(metadata))
+            describe_array(store, array);
+        free(metadata);
     }
 }
 
@@ -244,7 +270,6 @@ void complete_store(Store *store) {
     FOR_EACH (array, &store->dataset)
         if (holds_spikes(array))
             describe_array(store, array);
-    sync_store(store);
     json_object_set_new(store->dataset.attributes, "complete", json_true());
     describe_store(store);
     offer_resume(NULL);
@@ -259,6 +284,7 @@ void close_store(Store *store) {
     free_dataset(&store->dataset);
     json_decref(store->old);
     free(store->work);
+    free(store->drafts);
     if (store->lock >= 0)
         close(store->lock);
 }

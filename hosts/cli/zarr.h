@@ -7,18 +7,17 @@
 #include <neurobatch.h>
 #include <stdbool.h>
 
-typedef struct Box {
-    int64_t row, rows, column, columns;
-} Box;
-
 typedef struct Zarr {
     char *folder;
     const char *draft_folder;
+    int number; /* tells its drafts from those of other arrays */
     int32_t dtype;
     int ndim;
     int64_t shape[NB_MAX_DIMS];
     json_t *dims, *attributes;
     bool has_columns;
+    bool is_scattered;  /* its columns are written in any order */
+    bool has_checksums; /* as all have but those of format 1 */
     int64_t chunk_rows, chunk_columns;
     int64_t unsynced_from[2], unsynced_to[2]; /* the chunks written since zarr_sync */
 } Zarr;
@@ -39,15 +38,9 @@ bool zarr_adopt_chunks(Zarr *zarr, const json_t *metadata);
 /* A new reference. */
 json_t *zarr_metadata(const Zarr *zarr);
 
-/* The rows of `data` are `stride` bytes apart. A chunk is never seen at less than its full size,
- * and what a write does not cover keeps its value, so writing again after a kill is safe. */
-void zarr_write(Zarr *zarr, Box box, const void *data, int64_t stride);
+/* With the value that stands for what is not written. */
+void zarr_fill(const Zarr *zarr, char *items, int64_t bytes);
 
-/* For an array without columns. */
-void zarr_write_rows(Zarr *zarr, int64_t row, int64_t rows, const void *data);
-void zarr_read_rows(const Zarr *zarr, int64_t row, int64_t rows, double *values);
-
-void zarr_sync(Zarr *zarr);
 void zarr_free(Zarr *zarr);
 
 #endif

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import signal
 import subprocess
 import warnings
 
@@ -16,7 +17,7 @@ NETWORK = FIXTURES / "network.json"
 DEMO = SOURCE / "examples/hh_sweep.json"
 DEVICE = os.environ.get("NEUROBATCH_TEST_DEVICE", "cpu")
 ENVIRONMENT = {**os.environ, "NEUROBATCH_LIBRARY": str(LIBRARY)}
-
+FULL_DISK = 0  # a fault of faults.c that is no signal
 
 # These agree only to rounding between one split into steps and another.
 ROUNDED = ["together", "fit.weights", "fit.train_error", "fit.test_error"]
@@ -46,6 +47,21 @@ def room_for(simulations):
     """The words for a memory limit under which NETWORK runs this many of its 24 simulations at a time."""
     plan = neurobatch("check", NETWORK, "--json", "--device", DEVICE, "--set", f"slice=[0, {simulations}]").stdout
     return ["--memory-limit", int(json.loads(plan)["memory"]["device_bytes"] * 1.25)]
+
+
+def stepwise():
+    """Steps of one tick with a checkpoint after each, so that every run makes the same calls."""
+    return ["--duration", "3", "--checkpoint-every", "1e-9", "--threads", "1", *room_for(8)]
+
+
+def stop_when(store, faulty, is_wanted):
+    """Leaves a store of NETWORK that a signal has stopped at such a position."""
+    for at in range(150, 2000, 20):
+        run(NETWORK, store, *stepwise(), "--overwrite", env=faulty(at, signal.SIGTERM), status=1)
+        with open(store / ".neurobatch/checkpoint", "rb") as file:
+            if is_wanted(json.loads(file.readline())):
+                return
+    raise AssertionError("no signal came at such a position")
 
 
 def open_result(path):

@@ -283,5 +283,5 @@ def test_a_result_of_format_1_is_still_read(whole, tmp_path):
     assert (tmp_path / "old.csv").read_text() == (FIXTURES / "format_1.csv").read_text()
     new = result_of(config, tmp_path / "new.zarr")
     xr.testing.assert_allclose(new[list(old.variables)], old, rtol=1e-3, atol=1e-4)
-    for key in set(attributes(store)) - {"version", "device", "device_name", "coordinates"}:
+    for key in set(attributes(store)) - {"neurobatch_format", "version", "device", "device_name", "coordinates"}:
         assert new.attrs[key] == old.attrs[key]

@@ -15,6 +15,7 @@ import pytest
 from cli_support import (
     ENVIRONMENT,
     FIXTURES,
+    FULL_DISK,
     NETWORK,
     PROGRAM,
     assert_same_data,
@@ -27,27 +28,10 @@ from cli_support import (
     room_for,
     run,
     run_words,
+    stepwise,
+    stop_when,
 )
 from paths import CACHE
-
-FULL_DISK = 0
-
-
-def stepwise():
-    """Steps of one tick with a checkpoint after each, so that every run makes the same calls."""
-    return ["--duration", "3", "--checkpoint-every", "1e-9", "--threads", "1", *room_for(8)]
-
-
-@pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
-    """Gives the environment in which a fault strikes at a given call."""
-    library = tmp_path_factory.mktemp("faults") / "faults.so"
-    subprocess.run(
-        ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", FIXTURES / "faults.c", "-o", library, "-ldl"], check=True
-    )
-    return lambda at=2**60, fault=FULL_DISK: (
-        ENVIRONMENT | {"LD_PRELOAD": str(library), "FAULT_AT": str(at), "FAULT_SIGNAL": str(int(fault))}
-    )
 
 
 @pytest.fixture(scope="module")
@@ -60,14 +44,9 @@ def unbroken(tmp_path_factory, faulty):
 @pytest.fixture(scope="module")
 def stopped_once(tmp_path_factory, faulty):
     """A store whose checkpoint is in the middle of its second slice."""
-    for at in range(150, 1000, 10):
-        store = tmp_path_factory.mktemp("stopped") / "out.zarr"
-        run(NETWORK, store, *stepwise(), env=faulty(at, signal.SIGTERM), status=1)
-        with open(store / ".neurobatch/checkpoint", "rb") as file:
-            position = json.loads(file.readline())
-        if position["first"] == 8 and 1 < position["tick"] < 6:
-            return store
-    pytest.fail("no signal came in the second slice")
+    store = tmp_path_factory.mktemp("stopped") / "out.zarr"
+    stop_when(store, faulty, lambda at: at["first"] == 8 and 1 < at["tick"] < 6)
+    return store
 
 
 @pytest.fixture

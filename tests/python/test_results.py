@@ -194,7 +194,7 @@ def test_what_does_not_belong_together_is_not_joined(stores, tmp_path):
         (lambda: altered(digest="0"), "different configurations"),
         (lambda: altered(ticks=1), "different durations"),
         (lambda: altered(complete=False), "unfinished"),
-        (lambda: altered(neurobatch_format=2), "format 2"),
+        (lambda: altered(neurobatch_format=3), "format 3"),
         (lambda: [], "empty"),
         (lambda: stores / "network.json", "not a result"),
         (lambda: tmp_path / "none.zarr", "no such result"),

@@ -9,7 +9,7 @@ import xarray as xr
 
 from ._handle import Description
 
-FORMAT = 1
+FORMAT = 2
 OUTPUTS = ("record", "spikes", "measure", "readout", "status")
 
 

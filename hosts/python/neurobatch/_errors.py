@@ -14,7 +14,7 @@ class InvalidError(Error, ValueError):
 
 
 class WrongStateError(Error, RuntimeError):
-    """A call on a batch or frame that is closed, or that a forked child has inherited."""
+    """A call on a batch or frame that is closed, or that a forked child has inherited; a read of a replaced store."""
 
     status = 2
 

@@ -96,3 +96,8 @@ class Handle:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def free_host_bytes() -> int:
+    with Handle({"device": "cpu", "threads": 1}) as handle:
+        return int(handle.describe()["memory"]["limit"])

@@ -10,17 +10,12 @@ from ._batch import Batch, describe_plan
 from ._dataset import sample_ticks, to_dataset
 from ._errors import NoMemoryError
 from ._frame import Frame
-from ._handle import Description, Handle, Options
+from ._handle import Description, Options, free_host_bytes
 from ._join import join
 from ._request import Listener, Request
 
 _FRAME_BYTES = 32 << 20
 _FRAMES_IN_FLIGHT = 2
-
-
-def free_host_bytes() -> int:
-    with Handle({"device": "cpu", "threads": 1}) as handle:
-        return int(handle.describe()["memory"]["limit"])
 
 
 def check_room_for_result(request: Request) -> None:

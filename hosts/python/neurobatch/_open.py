@@ -1,19 +1,24 @@
 """Results on disk."""
 
 import glob
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from ._dataset import FORMAT
-from ._errors import FileError, InvalidError, WrongVersionError
+from . import _netcdf
+from ._errors import FileError, InvalidError
 from ._handle import warn
 from ._join import join
 
+if TYPE_CHECKING:
+    from ._store import Store
+
 PathName = str | os.PathLike[str]
+
+_netcdf.install()  # here, since `run` imports this module too
 
 
 def is_store(path: Path) -> bool:
@@ -29,21 +34,29 @@ def _stores_at(path: Path) -> list[Path]:
     return found or [path]
 
 
+def _listed(items: list[Any]) -> str:
+    return ", ".join(map(str, items[:10])) + (", ..." if len(items) > 10 else "")
+
+
+def _check_whole(store: "Store", path: Path, unfinished: bool) -> None:
+    if not store.attributes["complete"]:
+        if not unfinished:
+            raise InvalidError(f"{path} is unfinished; resume its run, or open it with unfinished=True")
+    elif missing := store.missing_chunks():
+        loss = f"{path} was complete, but these chunks are missing: {_listed(missing)}"
+        if not unfinished:
+            raise InvalidError(f"{loss}; restore them, run it again, or open the rest with unfinished=True")
+        warn([f"{loss}; they read as NaN or -1"])
+
+
 def _open_store(path: Path, unfinished: bool) -> xr.Dataset:
-    try:
-        attributes = json.loads((path / "zarr.json").read_bytes())["attributes"]
-        stored_format, is_complete = attributes["neurobatch_format"], attributes["complete"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-        raise InvalidError(f"{path} is not a result of neurobatch") from None
-    except OSError as cause:
-        raise FileError(f"cannot open {path}: {cause.strerror}") from None
-    if stored_format != FORMAT:
-        raise WrongVersionError(f"{path} has format {stored_format}, and this release reads {FORMAT}; update it")
-    if not (is_complete or unfinished):
-        raise InvalidError(f"{path} is unfinished; resume its run, or open it with unfinished=True")
-    store = xr.open_dataset(path.absolute(), engine="zarr", chunks=None)
-    store.encoding["source"] = str(path)
-    return store
+    from ._store import Store  # a run into memory does without Zarr
+
+    store = Store(path, allows_gaps=unfinished)  # xarray would take a path for a URL, and cut it at # or ?
+    _check_whole(store, path, unfinished)
+    result = xr.open_dataset(store, engine="zarr", chunks=None)  # type: ignore[arg-type]
+    result.encoding["source"] = str(path)
+    return result
 
 
 def _warn_of_missing_shards(stores: list[xr.Dataset]) -> None:
@@ -51,15 +64,15 @@ def _warn_of_missing_shards(stores: list[xr.Dataset]) -> None:
     count = shards[0][1]
     missing = sorted(set(range(count)) - {shard for shard, _ in shards})
     if missing and all(total == count for _, total in shards):
-        listed = ", ".join(map(str, missing[:10])) + (", ..." if len(missing) > 10 else "")
-        warn([f"{len(missing)} of {count} shards are missing ({listed}), and so are their simulations"])
+        warn([f"{len(missing)} of {count} shards are missing ({_listed(missing)}), and so are their simulations"])
 
 
 def open(paths: PathName | Iterable[PathName], *, unfinished: bool = False) -> xr.Dataset:
     """A stored result, read only as far as it is used.
 
     Shards, given as a list, a pattern or their folder, are joined into the result of the whole batch. An unfinished
-    store is refused unless `unfinished` is true; what it lacks then reads as NaN or -1.
+    store, or one that has lost a chunk, is refused unless `unfinished` is true; what it lacks then reads as NaN or -1.
+    Reading raises an error where a chunk is damaged, and once the store has been overwritten.
     """
     if isinstance(paths, str | os.PathLike):
         if is_store(Path(paths)):

@@ -1,20 +1,27 @@
 """A result with a dimension for each axis of its batch."""
 
 import functools
+import json
+import math
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ._errors import InvalidError
+from ._errors import InvalidError, NoMemoryError
+from ._handle import free_host_bytes
 from ._lazy import lazy_variable, take
+
+_INDEX_ARRAYS = 3  # as long as the grid, while it is filled
+_THIN, _MOST_THIN_BYTES = 100, 1 << 30  # a grid that is 99% NaN is worth no more memory
 
 
 def axes_of(result: xr.Dataset) -> list[dict[str, Any]]:
     if not isinstance(result, xr.Dataset) or "axes" not in result.attrs or "simulation" not in result.dims:
         raise InvalidError("give a Dataset from run or open, with its attributes and its dimension 'simulation'")
-    return list(result.attrs["axes"])
+    axes = result.attrs["axes"]
+    return list(json.loads(axes) if isinstance(axes, str) else axes)  # as it comes back from netCDF
 
 
 def dimension_of(axis: dict[str, Any]) -> str:
@@ -51,6 +58,20 @@ def _labels(dim: str, places: np.ndarray, swept: list[xr.Variable]) -> xr.Variab
     return xr.Variable([dim], places, {"kind": "index"})
 
 
+def _check_room(result: xr.Dataset, lengths: list[int]) -> None:
+    """A few simulations that lie scattered over a large batch span a grid of nearly that batch's size."""
+    cells, held = math.prod(lengths), result.sizes["simulation"]
+    if cells <= held:
+        return
+    items = sum(variable.size for variable in result.variables.values() if "simulation" in variable.dims)
+    needed = 8 * cells * (items // held + _INDEX_ARRAYS)
+    if (cells > _THIN * held and needed > _MOST_THIN_BYTES) or needed > free_host_bytes():
+        raise NoMemoryError(
+            f"these {held} simulations span a grid of {' x '.join(map(str, lengths))} = {cells} places, which needs "
+            f"{needed / 2**30:.3g} GiB of memory; keep them along 'simulation', where the axes' values are coordinates"
+        )
+
+
 def unstack(result: xr.Dataset) -> xr.Dataset:
     """Replaces the dimension `simulation` with one for each axis.
 
@@ -62,6 +83,7 @@ def unstack(result: xr.Dataset) -> xr.Dataset:
         return result
     held = result["simulation"].values
     places = [np.unique(held // axis["stride"] % axis["count"]) for axis in axes]
+    _check_room(result, [len(k) for k in places])
     numbers = functools.reduce(np.add.outer, [k * axis["stride"] for k, axis in zip(places, axes, strict=True)])
     is_whole = np.array_equal(held, numbers.ravel())
     filled = result if is_whole else result.reindex(simulation=numbers.ravel())
