@@ -128,6 +128,7 @@ struct Device {
     const DeviceOps *ops;
     Target target;
     bool is_host;   /* its memory is the host's */
+    int threads;    /* of the host, for its share of the work */
     char id[16];    /* "cpu", "cuda:0" */
     char name[128]; /* "NVIDIA H100 80GB HBM3" */
     Counters counters;

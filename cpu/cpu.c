@@ -9,9 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { ALIGNMENT = 64 };
 
 static void close_cpu(Device *device) {
     Cpu *cpu = cpu_of(device);
@@ -23,14 +22,6 @@ static void close_cpu(Device *device) {
 static int64_t free_bytes(Device *device) {
     (void)device;
     return host_free_bytes();
-}
-
-/* Huge pages spare a large array most of its page faults. */
-static void advise_huge_pages(char *memory, int64_t bytes) {
-    int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
-    int64_t pages = (bytes - skipped) / HUGE_PAGE;
-    if (pages > 0)
-        madvise(memory + skipped, (size_t)pages * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 void *cpu_allocate(Device *device, int64_t bytes) {
@@ -143,12 +134,13 @@ static void set_up(void *context) {
     Cpu *cpu = opening->cpu;
     cache_start(&cpu->cache, &cpu->arena, opening->options->cache_dir, &cpu->device);
     cpu->processor = find_processor(&cpu->arena);
-    cpu->threads = opening->options->threads > 0 ? opening->options->threads : allowed_cores();
+    cpu->device.threads =
+        opening->options->threads > 0 ? opening->options->threads : allowed_cores();
     cpu->device.target = (Target){.step_lanes = "cpu/kernel/vector.h",
                                   .value_lanes = "cpu/kernel/scalar.h",
                                   .vector_bytes = cpu->processor.vector_bytes,
                                   .max_team = 1,
-                                  .processors = cpu->threads};
+                                  .processors = cpu->device.threads};
     snprintf(cpu->device.name, sizeof cpu->device.name, "%s", cpu->processor.name);
 }
 

@@ -12,7 +12,6 @@ typedef struct Cpu {
     Arena arena;
     Cache cache;
     Processor processor;
-    int threads;
     Pool *pool;
     int64_t pool_stack_bytes;
     const struct Lapack *lapack;

@@ -79,7 +79,8 @@ static void prepare_workers(Cpu *cpu, int64_t stack_bytes) {
         return;
     /* Half of each stack is margin, for libm and for the host's thread-local storage. */
     stack_bytes = max64(stack_bytes, LEAST_WORKER_STACK / 2);
-    Pool *pool = pool_new(cpu->threads, (size_t)size_add(stack_bytes, LEAST_WORKER_STACK / 2));
+    Pool *pool =
+        pool_new(cpu->device.threads, (size_t)size_add(stack_bytes, LEAST_WORKER_STACK / 2));
     pool_free(cpu->pool);
     cpu->pool = pool;
     cpu->pool_stack_bytes = stack_bytes;
@@ -156,11 +157,9 @@ void cpu_launch(Device *device, Kernel *kernel, int64_t blocks, const void *argu
                 size_t bytes) {
     (void)bytes;
     Launch launch = {(const CpuKernel *)kernel, arguments, blocks};
-    cpu_run(cpu_of(device),
-            (Loop){.body = run_blocks,
-                   .context = &launch,
-                   .count = blocks,
-                   .threads = cpu_of(device)->threads},
-            launch.kernel->stack_bytes);
+    cpu_run(
+        cpu_of(device),
+        (Loop){.body = run_blocks, .context = &launch, .count = blocks, .threads = device->threads},
+        launch.kernel->stack_bytes);
     device->counters.launches++;
 }

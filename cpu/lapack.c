@@ -64,7 +64,7 @@ static int64_t threads_to_come(void) {
 /* OpenBLAS maps a buffer for each of its threads and callers. Where it cannot, it tries forever. */
 static void check_address_room(const Cpu *cpu) {
     enum { MIB_PER_THREAD = 128 + 8, MIB_TO_LOAD = 192 };
-    int64_t threads = threads_to_come() + min64(cpu->threads, MOST_CALLERS);
+    int64_t threads = threads_to_come() + min64(cpu->device.threads, MOST_CALLERS);
     int64_t needed = MIB_TO_LOAD + threads * MIB_PER_THREAD,
             room = free_address_bytes() / (1 << 20);
     if (needed > room)
@@ -107,7 +107,7 @@ static void share_out(Device *device, Work work, int64_t count) {
             (Loop){.body = do_work,
                    .context = &work,
                    .count = count,
-                   .threads = (int)min64(cpu->threads, MOST_CALLERS)},
+                   .threads = (int)min64(cpu->device.threads, MOST_CALLERS)},
             LAPACK_STACK);
 }
 

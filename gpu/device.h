@@ -16,7 +16,7 @@ typedef struct Gpu {
     Cache cache;
     Driver driver;
     const Nvrtc *nvrtc;
-    int index, threads;
+    int index;
     CUdevice card;
     CUcontext context;
     CUstream drain;

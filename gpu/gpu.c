@@ -196,7 +196,8 @@ static void set_up(void *context) {
                        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     gpu->nvrtc = nvrtc_open(&gpu->arena, architecture, driver->cuda);
     cache_start(&gpu->cache, &gpu->arena, opening->options->cache_dir, &gpu->device);
-    gpu->threads = opening->options->threads > 0 ? opening->options->threads : allowed_cores();
+    gpu->device.threads =
+        opening->options->threads > 0 ? opening->options->threads : allowed_cores();
 
     CUcontext primary = NULL;
     driver_check(driver, driver->DevicePrimaryCtxRetain(&primary, gpu->card),

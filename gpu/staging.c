@@ -48,7 +48,7 @@ static void copy_pieces(void *context, int64_t first, int64_t stop) {
 }
 
 static int copier_count(const Gpu *gpu) {
-    return (int)min64(gpu->threads, MOST_COPIERS);
+    return (int)min64(gpu->device.threads, MOST_COPIERS);
 }
 
 static void start_copiers(Gpu *gpu, Channel *channel, int64_t bytes) {

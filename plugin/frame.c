@@ -79,7 +79,7 @@ void frame_free(nb_frame *frame) {
         return;
     frame_stop_counting(frame);
     for (int k = 0; k < frame->manifest->tracks.count; k++)
-        free(frame->parts[k].rows);
+        give_rows_back(frame->runtime, frame->parts[k].rows);
     give_slab_back(frame->runtime, frame->slab);
     manifest_release(frame->manifest);
     runtime_release(frame->runtime);
@@ -106,6 +106,7 @@ typedef struct Reading {
     const Track *track;
     Part *part;
     bool wants_rows;
+    Arena *scratch;
 } Reading;
 
 static int64_t tick_of_sample(const Reading *reading, int64_t sample) {
@@ -115,30 +116,44 @@ static int64_t tick_of_sample(const Reading *reading, int64_t sample) {
 }
 
 /* Rows do not count against the limit: their number is not known when the step is accepted. */
-static void make_rows(const Reading *reading) {
-    const Track *track = reading->track;
+static int64_t *room_for_rows(const Reading *reading, int64_t count, int64_t columns) {
     Part *part = reading->part;
-    const uint32_t *bits = (const uint32_t *)part->samples;
-    int64_t rows = track->ticks_name ? part->count : count_spikes(track, bits, part->count);
-    int64_t bytes = size_mul(rows, (track->ticks_name ? 1 : 3) * (int64_t)sizeof(int64_t));
+    if (part->rows.items) /* from a read that failed */
+        return part->rows.items;
+    int64_t bytes = size_mul(count, columns * (int64_t)sizeof(int64_t));
     if (bytes > TRUSTED_BYTES && bytes > host_free_bytes())
         fail(NB_NO_MEMORY,
              "'%s' has %" PRId64 " rows in this frame, which need %" PRId64 " bytes, more than is "
              "free; take shorter steps, or record fewer simulations",
-             track->name, rows, bytes);
-    part->rows = allocate((size_t)bytes);
-    part->row_count = rows;
-    if (!track->ticks_name)
-        list_spikes(track, bits, tick_of_sample(reading, 0), part->count, part->rows);
-    for (int64_t k = 0; track->ticks_name && k < rows; k++)
-        part->rows[k] = tick_of_sample(reading, k);
+             reading->track->name, count, bytes);
+    part->rows = take_rows(reading->frame->runtime, bytes);
+    part->row_count = count;
+    return part->rows.items;
+}
+
+static void make_rows(const Reading *reading) {
+    Part *part = reading->part;
+    if (reading->track->ticks_name) {
+        int64_t *ticks = room_for_rows(reading, part->count, 1);
+        for (int64_t k = 0; k < part->count; k++)
+            ticks[k] = tick_of_sample(reading, k);
+    } else {
+        Raster raster = {.track = reading->track,
+                         .bits = (const uint32_t *)part->samples,
+                         .first_tick = tick_of_sample(reading, 0),
+                         .ticks = part->count,
+                         .threads = reading->frame->runtime->device->threads};
+        int64_t spikes = count_spikes(&raster, reading->scratch);
+        list_spikes(&raster, room_for_rows(reading, spikes, 3));
+    }
+    part->has_rows = true;
 }
 
 static void prepare_part(void *context) {
     const Reading *reading = context;
     if (!reading->frame->has_arrived)
         await_samples(reading->frame);
-    if (reading->wants_rows && !reading->part->rows)
+    if (reading->wants_rows && !reading->part->has_rows)
         make_rows(reading);
 }
 
@@ -148,7 +163,8 @@ static Reading find_part(nb_frame *frame, Arena *scratch, const char *name) {
         const Track *track = manifest->tracks.items[k];
         bool is_ticks = track->ticks_name && same_text(name, track->ticks_name);
         if (is_ticks || same_text(name, track->name))
-            return (Reading){frame, track, &frame->parts[k], is_ticks || !track->ticks_name};
+            return (Reading){frame, track, &frame->parts[k], is_ticks || !track->ticks_name,
+                             scratch};
     }
     Strings known = {0};
     FOR_EACH (track, manifest->tracks) {
@@ -180,7 +196,9 @@ nb_array frame_view(nb_frame *frame, Arena *scratch, const char *name) {
     nb_array view = reading.track->form;
     if (reading.wants_rows && reading.track->ticks_name)
         view = (nb_array){.dtype = NB_INT64, .ndim = 1};
-    view.data = reading.wants_rows ? (void *)part->rows : part->samples ? part->samples : nothing;
+    view.data = reading.wants_rows ? (void *)part->rows.items
+                : part->samples    ? part->samples
+                                   : nothing;
     view.shape[0] = reading.wants_rows ? part->row_count : part->count;
     return view;
 }

@@ -9,8 +9,9 @@
 typedef struct Part {
     char *samples; /* in the slab */
     int64_t count;
-    int64_t *rows; /* made when first read: the samples' ticks, or the spikes */
+    Rows rows; /* made when first read: the samples' ticks, or the spikes */
     int64_t row_count;
+    bool has_rows;
 } Part;
 
 struct nb_frame {
@@ -35,7 +36,7 @@ nb_frame *frame_new(Runtime *runtime, Manifest *manifest, int64_t first_tick, in
 void frame_stop_counting(nb_frame *frame);
 void frame_free(nb_frame *frame);
 
-/* Both wait for the frame. `scratch` is for messages. */
+/* Both wait for the frame. `scratch` is for messages and working space. */
 nb_array frame_view(nb_frame *frame, Arena *scratch, const char *name);
 void frame_copy(nb_frame *frame, Arena *scratch, const char *name, const nb_array *into);
 

@@ -1,5 +1,7 @@
 #include "plugin/runtime.h"
 
+#include "core/base/system.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -123,7 +125,16 @@ static void fill_slab(void *context) {
     at->slab->filled = at->device->ops->new_event(at->device);
 }
 
+static void free_spare_rows(Runtime *runtime) {
+    pthread_mutex_lock(&runtime->mutex);
+    Rows spare = runtime->spare_rows;
+    runtime->spare_rows = (Rows){0};
+    pthread_mutex_unlock(&runtime->mutex);
+    free(spare.items);
+}
+
 static Slab *new_slab(Runtime *runtime, int64_t bytes) {
+    free_spare_rows(runtime);
     Slab *slab = allocate(sizeof *slab);
     Failure failure;
     slab->bytes = bytes;
@@ -158,10 +169,38 @@ void give_slab_back(Runtime *runtime, Slab *slab) {
     free_slabs(runtime->device, evicted);
 }
 
+Rows take_rows(Runtime *runtime, int64_t bytes) {
+    pthread_mutex_lock(&runtime->mutex);
+    Rows rows = runtime->spare_rows;
+    bool fits = rows.items && bytes <= rows.bytes && bytes >= rows.bytes / 2;
+    if (fits)
+        runtime->spare_rows = (Rows){0};
+    pthread_mutex_unlock(&runtime->mutex);
+    if (fits)
+        return rows;
+    rows.bytes = size_add(bytes, bytes / 16); /* the next frame may have a few more spikes */
+    rows.items = allocate((size_t)rows.bytes);
+    advise_huge_pages(rows.items, rows.bytes);
+    return rows;
+}
+
+void give_rows_back(Runtime *runtime, Rows rows) {
+    pthread_mutex_lock(&runtime->mutex);
+    if (runtime->keeps_spares && rows.bytes >= HUGE_PAGE &&
+        runtime->slab_bytes + rows.bytes <= runtime->frame_limit) {
+        Rows older = runtime->spare_rows;
+        runtime->spare_rows = rows;
+        rows = older;
+    }
+    pthread_mutex_unlock(&runtime->mutex);
+    free(rows.items);
+}
+
 void stop_keeping_slabs(Runtime *runtime) {
     pthread_mutex_lock(&runtime->mutex);
     runtime->keeps_spares = false;
     Slab *evicted = evict_spares(runtime, 0, 0);
     pthread_mutex_unlock(&runtime->mutex);
     free_slabs(runtime->device, evicted);
+    free_spare_rows(runtime);
 }

@@ -15,6 +15,12 @@ typedef struct Slab {
     struct Slab *next;
 } Slab;
 
+/* Ordinary memory for what a read makes of a frame. */
+typedef struct Rows {
+    int64_t *items;
+    int64_t bytes;
+} Rows;
+
 typedef struct Runtime {
     Device *device;
     pid_t process;
@@ -28,6 +34,7 @@ typedef struct Runtime {
     Failure failure;
     Slab *spare_slabs;
     int64_t slab_bytes; /* in use and spare */
+    Rows spare_rows;
     bool keeps_spares;
 } Runtime;
 
@@ -47,7 +54,13 @@ void repeat_failure(Runtime *runtime);
 /* Pinning memory is slow, so a slab that is given back is kept for the next frame. */
 Slab *take_slab(Runtime *runtime, int64_t bytes);
 void give_slab_back(Runtime *runtime, Slab *slab);
-/* Frees the spare slabs, and from now on each one that is given back. */
+
+/* Fresh pages take longer to fault in than to fill, so the last large rows are kept too, if the
+ * limit on frames has room for them. */
+Rows take_rows(Runtime *runtime, int64_t bytes);
+void give_rows_back(Runtime *runtime, Rows rows);
+
+/* Frees the spares, and from now on each one that is given back. */
 void stop_keeping_slabs(Runtime *runtime);
 
 #endif

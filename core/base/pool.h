@@ -16,7 +16,7 @@ typedef struct Loop {
 
 Pool *pool_new(int workers, size_t stack_bytes);
 
-/* Returns when every item is done. */
+/* Returns when every item is done. A loop for the caller alone needs no pool. */
 void pool_run(Pool *pool, const Loop *loop);
 
 /* Accepts NULL, and a pool whose threads were left behind by fork. */

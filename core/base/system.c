@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -92,6 +93,13 @@ int cores_in_mask(void) {
 
 int allowed_cores(void) {
     return (int)max64(1, min64(cores_in_mask(), least_of_cgroups("cpu", cores_in_quota)));
+}
+
+void advise_huge_pages(void *memory, int64_t bytes) {
+    int64_t skipped = (int64_t)(-(uintptr_t)memory % HUGE_PAGE);
+    int64_t pages = (bytes - skipped) / HUGE_PAGE;
+    if (pages > 0)
+        madvise((char *)memory + skipped, (size_t)pages * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 int64_t nanoseconds(void) {

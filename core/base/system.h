@@ -20,6 +20,11 @@ int cores_in_mask(void);
 /* The address space that `ulimit -v` and `ulimit -d` leave. Untouched pages count as used. */
 int64_t free_address_bytes(void);
 
+enum { HUGE_PAGE = 2 << 20 };
+
+/* Huge pages spare a large array most of its page faults. */
+void advise_huge_pages(void *memory, int64_t bytes);
+
 /* The time on the monotonic clock. */
 int64_t nanoseconds(void);
 

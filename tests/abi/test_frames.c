@@ -4,6 +4,7 @@
 #include "tests/support/tour.h"
 
 #include <glob.h>
+#include <malloc.h>
 
 /* Years of work. */
 #define ENDLESS ((int64_t)1 << 52)
@@ -55,6 +56,69 @@ TEST(a_frame_and_its_views_outlive_everything) {
     ck_assert_float_eq(((float *)view.data)[23], tour_x(1, 2, 3));
     ASSERT_OK(NULL, nb()->read(NULL, viewed, "x", &again));
     ck_assert_ptr_eq(again.data, view.data);
+}
+
+/* Neuron n of simulation s fires in the ticks k where k + 3 s + 5 n is a multiple of `period`. */
+static const char *regular_raster(const char *record) {
+    return json_text("{'version': 1, 'dt': 1, 'method': 'euler', 'parameters': {'period': 7},"
+                     "'populations': {'a': {'size': 37, 'spike': {'when': '(t + 3 * index(s) + 5 * "
+                     "i) %% period == 0'}}},"
+                     "'batch': [{'axis': 's', 'count': 40}], 'slice': [3, 40], 'record': "
+                     "{'raster': {'spikes': 'a'%s}}}",
+                     record);
+}
+
+static void assert_regular_rows(nb_frame *frame, int64_t first, int64_t ticks, int period,
+                                int stride) {
+    nb_array view;
+    ASSERT_OK(NULL, nb()->read(NULL, frame, "raster", &view));
+    const int64_t *row = view.data, *end = row + 3 * view.shape[0];
+    for (int64_t k = first; k < first + ticks; k++)
+        for (int64_t s = 3; s < 40; s += stride)
+            for (int64_t n = 0; n < 37; n += stride) {
+                if ((k + 3 * s + 5 * n) % period)
+                    continue;
+                if (row == end || row[0] != k || row[1] != s || row[2] != n)
+                    ck_abort_msg("the spike (%d, %d, %d) is not in its place", (int)k, (int)s,
+                                 (int)n);
+                row += 3;
+            }
+    ck_assert_ptr_eq(row, end);
+}
+
+/* Several chunks of bits and megabytes of rows; later frames write over the first one's. */
+TEST_EACH(rows_are_the_same_on_any_number_of_threads, 2) {
+    enum { TICKS = 601 };
+    static const int periods[] = {7, 9, 5, 1000};
+    nb_batch *batch = open_batch(json_text("{'threads': %d}", _i ? 5 : 1));
+    configure(batch, regular_raster(""));
+    for (int k = 0; k < COUNT_OF(periods); k++) {
+        set_values(batch, "period", values_of(formatted(test_arena, "%d", periods[k])));
+        nb_frame *frame = unreleased_frame(batch, TICKS);
+        assert_regular_rows(frame, k * TICKS, TICKS, periods[k], 1);
+        nb()->release(frame);
+    }
+}
+
+TEST(rows_keep_the_listed_numbers_across_chunks) {
+    nb_batch *batch = open_configured(
+        regular_raster(", 'simulations': [3, 15, 27, 39], 'neurons': [0, 12, 24, 36]"));
+    assert_regular_rows(step_frame(batch, 2100), 0, 2100, 7, 12);
+}
+
+static int64_t heap_in_use(void) {
+    return (int64_t)(mallinfo2().uordblks + mallinfo2().hblkhd);
+}
+
+TEST(rows_may_pass_the_limit_but_are_then_not_kept) {
+    enum { LIMIT = 1 << 20 };
+    nb_batch *batch = open_batch(json_text("{'memory_limit': %d}", LIMIT));
+    configure(batch, regular_raster(""));
+    nb_frame *frame = unreleased_frame(batch, 601);
+    assert_regular_rows(frame, 0, 601, 7, 1);
+    int64_t with_rows = heap_in_use();
+    nb()->release(frame);
+    ck_assert_int_gt(with_rows - heap_in_use(), 2 * LIMIT);
 }
 
 TEST(any_batch_may_receive_a_frames_message) {
