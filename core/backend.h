@@ -103,11 +103,15 @@ typedef struct DeviceOps {
     /* Queues a copy to memory from allocate_host on the drain stream. */
     void (*drain)(Device *device, void *host, const void *memory, int64_t bytes);
     Event *(*new_event)(Device *device);
+    Event *(*new_timed_event)(Device *device); /* costs more to mark */
     void (*free_event)(Device *device, Event *event);
     void (*mark)(Device *device, Stream stream, Event *event);
     /* The stream, or the calling thread, waits for the event's latest mark, if it has one. */
     void (*hold)(Device *device, Stream stream, Event *event);
     void (*wait)(Device *device, Event *event);
+    /* From one timed event's mark to another's. Never waits or fails: negative without an answer.
+     */
+    double (*seconds_between)(Device *device, Event *start, Event *stop);
 
     /* Adds z z^T for the first `rows` rows z of samples[simulation, capacity, width]. */
     void (*add_moments)(Device *device, double *moments, const double *samples, int64_t simulations,
@@ -123,10 +127,18 @@ typedef struct Counters {
     _Atomic int64_t compilations, cache_hits, allocations, launches, bytes_in, bytes_out;
 } Counters;
 
+/* What the length of a launch depends on, and no result does. */
+typedef struct Speed {
+    double hertz;
+    int float64_ratio; /* float32's rate over float64's */
+    bool has_watchdog; /* a display ends kernels that run for seconds */
+} Speed;
+
 /* A back end's own structure starts with this. */
 struct Device {
     const DeviceOps *ops;
     Target target;
+    Speed speed;
     bool is_host;   /* its memory is the host's */
     int threads;    /* of the host, for its share of the work */
     char id[16];    /* "cpu", "cuda:0" */

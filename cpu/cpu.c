@@ -83,9 +83,29 @@ static void drain(Device *device, void *host, const void *memory, int64_t bytes)
     device->counters.bytes_out += bytes;
 }
 
-/* Nothing is ever pending, so an event is only a handle that is not NULL. */
+/* Nothing is ever pending, so an event is only the time of its mark. */
+struct Event {
+    int64_t nanoseconds;
+};
+
 static Event *new_event(Device *device) {
-    return (Event *)device;
+    (void)device;
+    return allocate(sizeof(Event));
+}
+
+static void free_event(Device *device, Event *event) {
+    (void)device;
+    free(event);
+}
+
+static void mark(Device *device, Stream stream, Event *event) {
+    (void)device, (void)stream;
+    event->nanoseconds = nanoseconds();
+}
+
+static double seconds_between(Device *device, Event *start, Event *stop) {
+    (void)device;
+    return 1e-9 * (double)(stop->nanoseconds - start->nanoseconds);
 }
 
 static void ignore_event(Device *device, Event *event) {
@@ -114,10 +134,12 @@ static const DeviceOps operations = {
     .deliver = deliver,
     .drain = drain,
     .new_event = new_event,
-    .free_event = ignore_event,
-    .mark = ignore_order,
+    .new_timed_event = new_event,
+    .free_event = free_event,
+    .mark = mark,
     .hold = ignore_order,
     .wait = ignore_event,
+    .seconds_between = seconds_between,
     .add_moments = cpu_add_moments,
     .solve_readout = cpu_solve_readout,
     .ridge = cpu_ridge,
@@ -141,6 +163,7 @@ static void set_up(void *context) {
                                   .vector_bytes = cpu->processor.vector_bytes,
                                   .max_team = 1,
                                   .processors = cpu->device.threads};
+    cpu->device.speed = (Speed){.hertz = 2e9, .float64_ratio = 2}; /* near enough for a guess */
     snprintf(cpu->device.name, sizeof cpu->device.name, "%s", cpu->processor.name);
 }
 

@@ -97,10 +97,18 @@ static void drain(Device *device, void *host, const void *memory, int64_t bytes)
     device->counters.bytes_out += bytes;
 }
 
-static Event *new_event(Device *device) {
+static Event *create_event(Device *device, unsigned flags) {
     CUevent event = NULL;
-    CUDA(gpu_of(device), EventCreate, &event, CU_EVENT_DISABLE_TIMING);
+    CUDA(gpu_of(device), EventCreate, &event, flags);
     return (Event *)event;
+}
+
+static Event *new_event(Device *device) {
+    return create_event(device, CU_EVENT_DISABLE_TIMING);
+}
+
+static Event *new_timed_event(Device *device) {
+    return create_event(device, CU_EVENT_DEFAULT);
 }
 
 static void free_event(Device *device, Event *event) {
@@ -124,6 +132,14 @@ static void wait_for(Device *device, Event *event) {
     CUDA(gpu_of(device), EventSynchronize, (CUevent)event);
 }
 
+/* A failure of the work stays with the context, so the next call reports it. */
+static double seconds_between(Device *device, Event *start, Event *stop) {
+    float milliseconds = 0;
+    CUresult result =
+        TRY_CUDA(gpu_of(device), EventElapsedTime, &milliseconds, (CUevent)start, (CUevent)stop);
+    return result == CUDA_SUCCESS ? 1e-3 * milliseconds : -1;
+}
+
 static const DeviceOps operations = {
     .close = close_gpu,
     .free_bytes = free_bytes,
@@ -142,10 +158,12 @@ static const DeviceOps operations = {
     .deliver = gpu_deliver,
     .drain = drain,
     .new_event = new_event,
+    .new_timed_event = new_timed_event,
     .free_event = free_event,
     .mark = mark,
     .hold = hold,
     .wait = wait_for,
+    .seconds_between = seconds_between,
     .add_moments = gpu_add_moments,
     .solve_readout = gpu_solve_readout,
     .ridge = gpu_ridge,
@@ -179,6 +197,10 @@ static void find_card(Gpu *gpu) {
         .max_team = 1024,
         .shared_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         .processors = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+    device->speed = (Speed){
+        .hertz = 1e3 * attribute(gpu, CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+        .float64_ratio = attribute(gpu, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO),
+        .has_watchdog = attribute(gpu, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)};
 }
 
 typedef struct Opening {

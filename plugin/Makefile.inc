@@ -17,6 +17,7 @@ plugin_libplugin_la_SOURCES += plugin/ridge.c plugin/ridge.h
 plugin_libplugin_la_SOURCES += plugin/runtime.c plugin/runtime.h
 plugin_libplugin_la_SOURCES += plugin/shapes.c plugin/shapes.h
 plugin_libplugin_la_SOURCES += plugin/spikes.c plugin/spikes.h
+plugin_libplugin_la_SOURCES += plugin/timing.c plugin/timing.h
 plugin_libplugin_la_SOURCES += plugin/writer.c plugin/writer.h
 
 # The file that chooses the back end is the library's only own source, so that a test library can

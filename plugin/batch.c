@@ -130,6 +130,7 @@ static void retire_engine(nb_batch *batch) {
 static void start_engine(void *engine) {
     engine_allocate(engine);
     engine_start(engine);
+    prepare_launches(engine);
 }
 
 /* The old configuration goes last, unless the two do not fit side by side. */

@@ -157,6 +157,7 @@ void engine_free(Engine *engine) {
         device->ops->free_event(device, engine->buffers[k].written);
         device->ops->free_event(device, engine->buffers[k].drained);
     }
+    timing_free(&engine->timing);
     arena_free(&engine->arena);
     free(engine);
 }

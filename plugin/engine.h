@@ -5,6 +5,7 @@
 #include "core/kernel/launch.h"
 #include "plugin/footprint.h"
 #include "plugin/manifest.h"
+#include "plugin/timing.h"
 
 /* What the host knows of an array in the table. */
 typedef struct Slot {
@@ -42,7 +43,7 @@ typedef struct Engine {
     /* The launching thread's. */
     Buffer buffers[2];
     int next_buffer;
-    double tick_seconds; /* as the CPU's last launch took; 0 before it, and on a GPU */
+    Timing timing;
 } Engine;
 
 /* The stages of nb_configure. Each may fail; engine_free undoes whatever was done. */

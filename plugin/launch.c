@@ -1,30 +1,19 @@
 #include "plugin/launch.h"
 
-#include "core/base/system.h"
-
 #include <math.h>
-
-/* A launch cannot be cancelled, so it is short; but it loads and stores all state, so it has many
- * ticks unless they are very slow. */
-static const double LAUNCH_SECONDS = 0.05, LONGEST_LAUNCH_SECONDS = 1;
-/* The CPU's threads all wait for the slowest after each launch, and must then be woken. */
-static const double CPU_LAUNCH_SECONDS = 0.25;
-enum { AMORTISING_TICKS = 512 };
 
 static int64_t step_blocks(const Engine *engine) {
     const Layout *layout = &engine->program->layout;
     return divide_up(engine->net->held * layout->team, (int64_t)layout->threads * layout->width);
 }
 
-double estimated_seconds(const Engine *engine, int64_t ticks) {
-    enum { LANES_THAT_FILL_A_PROCESSOR = 512 };
-    const Program *p = engine->program;
-    double lanes = (double)step_blocks(engine) * p->layout.threads / p->target.processors;
-    /* A lone thread or vector issues an operation in about 2 ns and 0.5 ns. */
-    double per_operation = engine->device->is_host
-                               ? ceil(lanes) * 0.5e-9
-                               : fmax(lanes / LANES_THAT_FILL_A_PROCESSOR, 1) * 2e-9;
-    return (double)ticks * p->layout.work / p->layout.team * per_operation;
+void prepare_launches(Engine *engine) {
+    const Layout *layout = &engine->program->layout;
+    timing_prepare(&engine->timing, engine->device,
+                   (TickLoad){.blocks = step_blocks(engine),
+                              .threads = layout->threads,
+                              .operations = layout->work / layout->team,
+                              .is_float64 = engine->net->g->real == TYPE_DOUBLE});
 }
 
 /* The ticks from `tick` that hold at most so many of a window's samples. */
@@ -36,11 +25,7 @@ static int64_t ticks_for_samples(Window window, int64_t tick, int64_t samples) {
 
 static int64_t launch_length(const Stretch *stretch, bool is_recording) {
     const Engine *engine = stretch->engine;
-    bool is_timed = engine->tick_seconds > 0;
-    double tick_seconds = is_timed ? engine->tick_seconds : estimated_seconds(engine, 1);
-    double wanted = fmax((is_timed ? CPU_LAUNCH_SECONDS : LAUNCH_SECONDS) / tick_seconds,
-                         fmin(AMORTISING_TICKS, LONGEST_LAUNCH_SECONDS / tick_seconds));
-    int64_t ticks = (int64_t)fmin(ceil(wanted), MAX_LAUNCH_TICKS);
+    int64_t ticks = (int64_t)fmin(ticks_for_a_launch(&engine->timing), MAX_LAUNCH_TICKS);
     if (is_recording && engine->footprint.buffer_ticks)
         ticks = min64(ticks, engine->footprint.buffer_ticks);
     FOR_EACH (gather, engine->program->gathers)
@@ -111,19 +96,20 @@ int64_t launch_next(Stretch *stretch, nb_frame *frame) {
     const Buffer *buffer = NULL;
     Launch launch;
     size_t bytes = start_arguments(engine, &launch, stretch->tick, stretch->run);
+    update_timing(&engine->timing, stretch->is_fresh);
     launch.ticks = (int)launch_length(stretch, is_recording);
     launch.fresh = stretch->is_fresh;
     if (is_recording && engine->footprint.buffer_ticks)
         buffer = &engine->buffers[engine->next_buffer ^= 1];
     if (is_recording)
         aim_records(engine, frame, buffer, &launch);
-    int64_t start = nanoseconds();
+    bool is_timed = start_timing(&engine->timing, launch.ticks);
     engine->device->ops->launch(engine->device, engine->step, step_blocks(engine), &launch, bytes);
-    if (engine->device->is_host)
-        engine->tick_seconds = 1e-9 * (double)(nanoseconds() - start) / launch.ticks;
     if (buffer)
         drain_records(engine, frame, buffer, &launch);
     gather_moments(engine, &launch);
+    if (is_timed)
+        stop_timing(&engine->timing, launch.ticks, launch.fresh);
     stretch->tick += launch.ticks;
     stretch->is_fresh = false;
     return launch.ticks;

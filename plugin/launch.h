@@ -12,8 +12,8 @@ typedef struct Stretch {
     bool is_fresh;
 } Stretch;
 
-/* A rough guess at the device's time, from the operations in a tick. */
-double estimated_seconds(const Engine *engine, int64_t ticks);
+/* Makes the first guess at the time that a tick takes. */
+void prepare_launches(Engine *engine);
 
 /* Hands the stretch's next ticks to the device, and gives their number. `frame` may be NULL. */
 int64_t launch_next(Stretch *stretch, nb_frame *frame);

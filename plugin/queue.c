@@ -2,6 +2,7 @@
 
 #include "core/base/thread.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* The device is given about twice this much work ahead. The CPU works in the caller's thread for
@@ -82,7 +83,7 @@ static void launch_once(void *context) {
     int64_t ticks = launch_next(&work->stretch, work->frame);
     if (!queue->runtime->device->is_host)
         queue->unpaced_seconds +=
-            LAUNCH_COST_SECONDS + estimated_seconds(work->stretch.engine, ticks);
+            LAUNCH_COST_SECONDS + expected_seconds(&work->stretch.engine->timing, ticks);
 }
 
 static void detach_frame(Work *work) {
@@ -151,13 +152,21 @@ static void launch_all(void *context) {
         launch_once(work);
 }
 
+/* A measurement may come from a silent stretch, so a GPU's step must be short by the guess too.
+ * The CPU's are too noisy at this length. */
 static bool is_short(Queue *queue, const Stretch *stretch) {
-    double seconds = estimated_seconds(stretch->engine, stretch->stop - stretch->tick);
     lock(queue);
     bool is_idle = !queue->first;
     pthread_mutex_unlock(&queue->runtime->mutex);
-    return is_idle && queue->unpaced_seconds + seconds <
-                          (queue->runtime->device->is_host ? CPU_INLINE_SECONDS : PACE_SECONDS);
+    if (!is_idle)
+        return false;
+    Timing *timing = &stretch->engine->timing;
+    int64_t ticks = stretch->stop - stretch->tick;
+    double guess = (double)ticks * timing->guess;
+    if (queue->runtime->device->is_host)
+        return guess < CPU_INLINE_SECONDS;
+    update_timing(timing, stretch->is_fresh);
+    return queue->unpaced_seconds + fmax(guess, expected_seconds(timing, ticks)) < PACE_SECONDS;
 }
 
 void queue_step(Queue *queue, Stretch stretch, nb_frame *frame) {

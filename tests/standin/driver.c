@@ -1,4 +1,5 @@
 #include "gpu/driver.h"
+#include "core/base/system.h"
 #include "cpu/loader.h"
 #include "tests/standin/standin.h"
 
@@ -7,7 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-Standin standin = {.version = 13000, .cards = 1};
+Standin standin = {.version = 13000,
+                   .cards = 1,
+                   .card = {.processors = 2, .kilohertz = 2000000, .float64_ratio = 2}};
 
 static _Thread_local int depth;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -52,6 +55,10 @@ typedef struct Task {
 static Task *queue, **queue_end = &queue;
 static long queued, finished;
 
+/* The card's clock, as it stood when each of the latest tasks had finished. */
+enum { REMEMBERED = 1 << 12 };
+static double clock_after[REMEMBERED];
+
 static CUresult enqueue(CUstream stream, Task task, const void *arguments, size_t bytes) {
     if (!stream)
         return standin_misuse();
@@ -67,17 +74,27 @@ static CUresult enqueue(CUstream stream, Task task, const void *arguments, size_
     return CUDA_SUCCESS;
 }
 
+/* Returns the seconds that it took. */
+static double run_task(const Task *task) {
+    if (task->kernel && task->kernel->table && standin.launch_seconds)
+        return standin.launch_seconds(task->arguments);
+    int64_t start = nanoseconds();
+    if (task->kernel)
+        task->kernel->run(task->arguments, task->blocks, task->threads);
+    else if (task->from)
+        memcpy(task->into, task->from, task->bytes);
+    else
+        memset(task->into, 0, task->bytes);
+    return 1e-9 * (double)(nanoseconds() - start);
+}
+
 /* A stream or an event is the number of the last task that it waits for. */
 static CUresult run_until(const long *last) {
     pthread_mutex_lock(&mutex);
     for (; finished < *last; finished++) {
         Task *task = queue;
-        if (task->kernel)
-            task->kernel->run(task->arguments, task->blocks, task->threads);
-        else if (task->from)
-            memcpy(task->into, task->from, task->bytes);
-        else
-            memset(task->into, 0, task->bytes);
+        clock_after[(finished + 1) % REMEMBERED] =
+            clock_after[finished % REMEMBERED] + run_task(task);
         if (!(queue = task->next))
             queue_end = &queue;
         free(task);
@@ -252,6 +269,18 @@ static CUresult EventSynchronize(CUevent event) {
     return run_until((long *)event);
 }
 
+static CUresult EventElapsedTime(float *milliseconds, CUevent start, CUevent stop) {
+    ENTER(true);
+    standin.timings++;
+    pthread_mutex_lock(&mutex);
+    long first = *(long *)start, last = *(long *)stop;
+    bool is_ready = last <= finished;
+    *milliseconds =
+        (float)(1e3 * (clock_after[last % REMEMBERED] - clock_after[first % REMEMBERED]));
+    pthread_mutex_unlock(&mutex);
+    return is_ready ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 static CUresult StreamSynchronize(CUstream stream) {
     return EventSynchronize((CUevent)stream);
 }
@@ -376,7 +405,12 @@ static CUresult DeviceGetAttribute(int *value, CUdevice_attribute which, CUdevic
     switch (which) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 227 << 10; break;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 2; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = standin.card.processors; break;
+    case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *value = standin.card.kilohertz; break;
+    case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO:
+        *value = standin.card.float64_ratio;
+        break;
+    case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: *value = standin.card.has_watchdog; break;
     default: *value = 0;
     }
     return standin_enter(false);

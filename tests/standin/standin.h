@@ -11,12 +11,20 @@
 
 #include <stdbool.h>
 
+typedef struct Card {
+    int processors, kilohertz, float64_ratio;
+    bool has_watchdog;
+} Card;
+
 /* Exported as `standin`. */
 typedef struct Standin {
     int version, cards;
     int fail_at, fail_with; /* the call with this number gives this CUresult */
     const char *missing;    /* cuGetProcAddress succeeds for this name, and gives NULL */
-    _Atomic int calls, waits;
+    Card card;
+    /* If set, a generated kernel is not run, and moves the card's clock on by this much. */
+    double (*launch_seconds)(const void *arguments);
+    _Atomic int calls, waits, timings;
     _Atomic int live;    /* allocations, handles and retained contexts */
     _Atomic int pushed;  /* contexts, on all threads */
     _Atomic int misuses; /* calls without a context, or with bad arguments */
