@@ -7,10 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    PART_ALIGNMENT = 64,
-    TRUSTED_BYTES = 64 << 20, /* fewer are allocated without asking what is free */
-};
+enum { PART_ALIGNMENT = 64 };
 
 static int64_t part_bytes(const Track *track, int64_t count) {
     int64_t bytes = size_mul(count, track->sample_bytes);
@@ -121,12 +118,12 @@ static int64_t *room_for_rows(const Reading *reading, int64_t count, int64_t col
     if (part->rows.items) /* from a read that failed */
         return part->rows.items;
     int64_t bytes = size_mul(count, columns * (int64_t)sizeof(int64_t));
-    if (bytes > TRUSTED_BYTES && bytes > host_free_bytes())
+    part->rows = take_rows(reading->frame->runtime, bytes);
+    if (!part->rows.items)
         fail(NB_NO_MEMORY,
              "'%s' has %" PRId64 " rows in this frame, which need %" PRId64 " bytes, more than is "
              "free; take shorter steps, or record fewer simulations",
              reading->track->name, count, bytes);
-    part->rows = take_rows(reading->frame->runtime, bytes);
     part->row_count = count;
     return part->rows.items;
 }

@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { TOLERATED_WASTE = 4 << 10 };
+enum {
+    TOLERATED_WASTE = 4 << 10,
+    TRUSTED_BYTES = 64 << 20, /* fewer are allocated without asking what is free */
+};
 
 Runtime *runtime_new(void) {
     Runtime *runtime = allocate(sizeof *runtime);
@@ -169,6 +172,13 @@ void give_slab_back(Runtime *runtime, Slab *slab) {
     free_slabs(runtime->device, evicted);
 }
 
+static bool make_room(Runtime *runtime, int64_t bytes) {
+    if (bytes <= TRUSTED_BYTES || bytes <= host_free_bytes())
+        return true;
+    free_spare_rows(runtime);
+    return bytes <= host_free_bytes();
+}
+
 Rows take_rows(Runtime *runtime, int64_t bytes) {
     pthread_mutex_lock(&runtime->mutex);
     Rows rows = runtime->spare_rows;
@@ -178,6 +188,8 @@ Rows take_rows(Runtime *runtime, int64_t bytes) {
     pthread_mutex_unlock(&runtime->mutex);
     if (fits)
         return rows;
+    if (!make_room(runtime, bytes))
+        return (Rows){0};
     rows.bytes = size_add(bytes, bytes / 16); /* the next frame may have a few more spikes */
     rows.items = allocate((size_t)rows.bytes);
     advise_huge_pages(rows.items, rows.bytes);

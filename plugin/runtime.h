@@ -56,7 +56,7 @@ Slab *take_slab(Runtime *runtime, int64_t bytes);
 void give_slab_back(Runtime *runtime, Slab *slab);
 
 /* Fresh pages take longer to fault in than to fill, so the last large rows are kept too, if the
- * limit on frames has room for them. */
+ * limit on frames has room for them. `items` is NULL if the host has too little free. */
 Rows take_rows(Runtime *runtime, int64_t bytes);
 void give_rows_back(Runtime *runtime, Rows rows);
 
