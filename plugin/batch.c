@@ -6,6 +6,7 @@
 #include "plugin/jobs.h"
 #include "plugin/ridge.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -43,6 +44,11 @@ static int64_t whole_option(const json_t *options, const char *key) {
     return (int64_t)json_number_value(json_object_get(options, key));
 }
 
+/* Not the back end's job, since a build may have none. */
+static bool has_gpu_driver(void) {
+    return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE) != NULL;
+}
+
 void batch_open(nb_batch *batch, int32_t abi, const char *options) {
     if (abi != NB_ABI)
         fail(NB_WRONG_VERSION, "nb_init: abi %d is unknown; this library has abi %d", abi, NB_ABI);
@@ -58,6 +64,7 @@ void batch_open(nb_batch *batch, int32_t abi, const char *options) {
                     (DeviceOptions){.threads = (int)whole_option(json, "threads"),
                                     .cache_dir = text_option(json, "cache_dir")},
                     &batch->passed_over);
+    batch->misses_gpu = batch->passed_over.status && has_gpu_driver();
     batch->limit_at_start = device_limit(batch);
     batch->runtime->frame_limit = frame_limit(batch, NULL);
     batch->queue = queue_new(batch->runtime);

@@ -16,6 +16,7 @@ struct nb_batch {
     FileAccess files;
     const char *dump_dir;
     Failure passed_over; /* why `auto` took the CPU */
+    bool misses_gpu;     /* and it did so beside a GPU's driver */
     Failure failure;     /* for nb_error */
 };
 

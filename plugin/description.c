@@ -25,12 +25,19 @@ static void put_counters(Text *json, const Counters *counters) {
     put_close(json, '}');
 }
 
-static void put_warnings(Text *json, const Device *device, const Engine *engine) {
+static void put_warnings(Text *json, const nb_batch *batch, const Engine *engine) {
+    const Device *device = device_of(batch);
     put_open(json, "warnings", '[');
     for (int k = 0; engine && k < engine->net->warnings.count; k++)
         put_text(json, NULL, engine->net->warnings.items[k]);
     if (*device->warning)
         put_text(json, NULL, device->warning);
+    if (batch->misses_gpu)
+        put_text(json, NULL,
+                 formatted(json->arena,
+                           "the device 'auto' takes the CPU though there is a GPU's driver (if "
+                           "that is meant, choose the device 'cpu'): %s",
+                           batch->passed_over.message));
     put_close(json, ']');
 }
 
@@ -166,8 +173,24 @@ static void put_arrays(Text *json, const Program *p) {
     put_close(json, '}');
 }
 
+static void put_set_warnings(Text *json, const Engine *engine) {
+    put_open(json, "set_warnings", '{');
+    FOR_EACH (array, engine->net->arrays) {
+        const Group *projection = map_get(&engine->wiring, array);
+        if (projection)
+            put_text(json, array->name,
+                     formatted(json->arena,
+                               "setting '%s' has no effect on the wiring: the 'connect' of '%s' "
+                               "read it once, when the batch was configured; change it in the "
+                               "configuration, or sweep it on an axis",
+                               array->name, projection->name));
+    }
+    put_close(json, '}');
+}
+
 static void put_configuration(Text *json, nb_batch *batch, const Engine *engine) {
     put_settings(json, engine);
+    put_set_warnings(json, engine);
     put_whole(json, "pending_ticks",
               engine == batch->engine ? queue_pending_ticks(batch->queue) : 0);
     put_open(json, "axes", '[');
@@ -186,7 +209,7 @@ const char *describe_batch(nb_batch *batch, const Engine *engine) {
     put_open(&json, NULL, '{');
     put_device(&json, batch);
     put_truth(&json, "configured", engine != NULL);
-    put_warnings(&json, device_of(batch), engine);
+    put_warnings(&json, batch, engine);
     put_memory(&json, batch, engine);
     put_counters(&json, &device_of(batch)->counters);
     if (engine)

@@ -2,6 +2,7 @@
 
 #include "core/base/io.h"
 #include "core/base/thread.h"
+#include "core/expr/rewrite.h"
 #include "plugin/jobs.h"
 
 #include <errno.h>
@@ -24,10 +25,29 @@ typedef struct Planning {
     int64_t memory_limit;
 } Planning;
 
+/* A rule may name a parameter through others that follow it. */
+static void find_wiring_parameters(Engine *engine) {
+    Map seen = {.arena = &engine->arena};
+    engine->wiring = (Map){.arena = &engine->arena};
+    FOR_EACH (projection, engine->net->projections) {
+        Nodes nodes = {0};
+        if (projection->wiring)
+            collect(&seen, &nodes, projection->wiring);
+        for (int k = 0; k < nodes.count; k++) {
+            const Variable *array = nodes.items[k]->op == OP_READ ? nodes.items[k]->subject : NULL;
+            if (array && array->kind == KIND_PARAMETER) {
+                map_put(&engine->wiring, array, projection);
+                collect(&seen, &nodes, array->value);
+            }
+        }
+    }
+}
+
 static void read_and_lower(void *context) {
     const Planning *planning = context;
     Engine *engine = planning->engine;
     engine->net = read_network(&engine->arena, planning->config, planning->files);
+    find_wiring_parameters(engine);
     engine->program = lower_network(engine->net, &engine->device->target);
     engine->footprint = plan_footprint(engine->program, engine->device, planning->memory_limit);
     engine->manifest = manifest_new(engine->program);

@@ -27,7 +27,8 @@ typedef struct Engine {
     Program *program;
     Footprint footprint;
     Manifest *manifest;
-    Map named; /* the arrays that hosts can name */
+    Map named;  /* the arrays that hosts can name */
+    Map wiring; /* from an array to a projection whose `connect` depends on it */
     KernelSource sources[2];
     Kernel *step, *values;
     void **arrays; /* by slot, as are the next two */

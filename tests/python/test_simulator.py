@@ -4,7 +4,9 @@ import re
 
 import neurobatch as nb
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from paths import SOURCE
 from python_host import DECAY, DRIVES, NETWORK, OPTIONS, decayed, python
 
@@ -74,3 +76,30 @@ def test_the_network_learns_its_table():
     printed = python(SOURCE / "examples/train_on_table.py")
     loss, variance = map(float, re.search(r"unseen rows: loss (\S+), variance (\S+)", printed).groups())
     assert loss < 0.05 * variance
+
+
+NAMES = ["cell.tau", "cell.drive"]
+LABELLED = {
+    "DataFrame": lambda rows, names: pd.DataFrame(rows, columns=names),
+    "Series": lambda rows, names: pd.Series(rows[0], names),
+    "DataArray": lambda rows, names: xr.DataArray(rows, {"name": names}, ["row", "name"]),
+    "structured": lambda rows, names: np.rec.fromarrays(rows.T, names=names),
+}
+
+
+@pytest.mark.parametrize("kind", LABELLED)
+def test_named_columns_go_by_name(batch, kind):
+    simulate = nb.Simulator(batch, NAMES, "cell.x")
+    features = simulate(LABELLED[kind](np.array([[2.0, 8], [2, 8]]), NAMES[::-1]))
+    np.testing.assert_allclose(features, decayed(20, tau=8, drive=2))
+    with pytest.raises(nb.InvalidError, match="no column is called 'cell.tau', the column 'tau' is no parameter"):
+        simulate(LABELLED[kind](np.ones((2, 2)), ["cell.drive", "tau"]))
+
+
+def test_only_the_default_numbering_of_columns_goes_by_position(batch):
+    simulate = nb.Simulator(batch, NAMES, "cell.x")
+    for numbered in pd.DataFrame([[8, 2]], index=[7]), pd.Series([8, 2]), xr.DataArray([[8, 2]]):
+        np.testing.assert_allclose(simulate(numbered), decayed(20, tau=8, drive=2))
+    for names in [1, 0], NAMES[:1], [*NAMES, "loss"], [*NAMES, "cell.tau"]:
+        with pytest.raises(nb.InvalidError, match="column"):
+            simulate(pd.DataFrame(np.ones((2, len(names))), columns=names))

@@ -143,6 +143,7 @@ def test_results_go_to_netcdf_and_back(original, tmp_path, engine, package):
         xr.testing.assert_equal(back, result)
         assert result.attrs["complete"] is True and json.loads(back.attrs["axes"]) == result.attrs["axes"]
     xr.testing.assert_equal(nb.unstack(back), nb.unstack(in_memory))
+    assert bytes(in_memory.to_netcdf(engine=engine)[:4]) in (b"CDF\2", b"\x89HDF")
     in_memory["raster"].to_netcdf(tmp_path / "raster.nc", engine=engine)
     assert xr.load_dataarray(tmp_path / "raster.nc", engine=engine).equals(in_memory["raster"])
     assert in_memory["raster"].attrs["columns"] == ["tick", "simulation", "neuron"]

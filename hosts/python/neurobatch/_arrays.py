@@ -7,6 +7,7 @@ import numpy as np
 from . import _dlpack
 from ._abi import CUDA, DTYPE_CODES, HOST, MAX_DIMS, Array, Shape
 from ._errors import InvalidError
+from ._units import refuse_units
 
 _CODES = {np.dtype(name): code for name, code in DTYPE_CODES.items()}
 
@@ -38,8 +39,9 @@ def _is_plain(values: np.ndarray) -> bool:
     return values.dtype in _CODES and flags.c_contiguous and flags.aligned
 
 
-def source(values: Any) -> Lent:
+def source(values: Any, name: str = "the array") -> Lent:
     """For the plugin to read. It is copied only if its dtype or layout is not the plugin's."""
+    refuse_units(values, name)
     if _dlpack.is_foreign(values):
         loan = _dlpack.borrow(values)
         if not (loan.dtype and loan.is_contiguous):
@@ -69,6 +71,7 @@ def destination(shape: list[int], dtype: str, *, out: Any = None, like: Any = No
 
 
 def _writable(out: Any) -> Lent:
+    refuse_units(out, "out")
     if isinstance(out, np.ndarray) and _is_plain(out) and out.flags.writeable:
         return _lend_numpy(out)
     if _dlpack.is_foreign(out):

@@ -17,19 +17,25 @@ from ._config import Config, Source
 from ._errors import InvalidError, UnknownNameError
 from ._frame import Frame, FrameMemory
 from ._handle import Description, Handle, Options, warn
+from ._units import refuse_units
 
 STREAMED = ("record", "ticks", "spikes")
 
 
 def ticks_of(time: float, dt: float) -> int:
     """Rounded as every time in a configuration is."""
+    refuse_units(time, "the time")
     if not 0 <= time / dt < math.inf:
         raise InvalidError(f"the time is {time}, but must be finite and not negative")
-    return math.floor(time / dt + 0.5 + 1e-6)
+    ticks = math.floor(time / dt + 0.5 + 1e-6)
+    if time and not ticks:
+        warn([f"the time {time:g} rounds to 0 ticks of dt = {dt:g}, so nothing advances; give it in the unit of dt"])
+    return ticks
 
 
 def _int64(number: Any, what: str) -> int:
     """ctypes would wrap a larger one around."""
+    refuse_units(number, what)
     whole = operator.index(number)
     if not -(2**63) <= whole < 2**63:
         raise InvalidError(f"{what} is {whole}, which does not fit in 64 bits")
@@ -61,8 +67,8 @@ class Batch:
     """The simulations of a configuration (a path or a dict), on one device, at tick 0.
 
     `batch[name]` reads a parameter, state, input, measure, readout or `status`, and `batch[name] = values` writes one
-    of the first three. Both wait for the steps before them. A long wait shows a progress bar if `progress` is true,
-    or is None and somebody is watching.
+    of the first three. What is read is a copy, so `batch[name][0] = x` changes nothing in the batch. Both wait for the
+    steps before them. A long wait shows a progress bar if `progress` is true, or is None and somebody is watching.
     """
 
     def __init__(self, config: Source, *, progress: bool | None = None, **options: Unpack[Options]) -> None:
@@ -160,8 +166,10 @@ class Batch:
     def __setitem__(self, name: str, values: Any) -> None:
         described = self._arrays.get(name) or self._refuse_name(name)
         self._wait()
-        array = _arrays.source(values)
+        array = _arrays.source(values, name)
         _line_up(array, described["shape"])
+        if doubt := self._at_start["set_warnings"].get(name):
+            warn([doubt])
         self._handle.call("nb_set", name.encode(), array)
 
     def _refuse_name(self, name: str) -> NoReturn:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ._errors import FileError, InvalidError
+from ._units import refuse_units
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 Document = dict[str, Any]
@@ -74,6 +75,8 @@ class _Encoder:
     def encode(self, value: Any, place: str) -> Any:
         if value is None or isinstance(value, str | bool | int):
             return value
+        if not isinstance(value, list | tuple):  # whose items have places of their own
+            refuse_units(value, place)
         if isinstance(value, numbers.Integral | np.bool_):
             return int(value)
         if isinstance(value, numbers.Real):

@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 
 from ._abi import ABI, library
 from ._errors import NeurobatchWarning, WrongStateError, error_for
+from ._units import refuse_units
 
 Description = dict[str, Any]
 
@@ -52,6 +53,8 @@ class Handle:
         self._turn = threading.RLock()
         self._finalize = weakref.finalize(self, self.library.nb_finalize, self._pointer)
         given = {key: value for key, value in options.items() if value is not None}
+        for key, value in given.items():
+            refuse_units(value, key)
         text = json.dumps(given, default=_plain_option)
         status = self.library.nb_init(ABI, text.encode(), ctypes.byref(self._pointer))
         try:

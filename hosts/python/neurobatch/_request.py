@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import describe_plan
+from ._batch import describe_plan, ticks_of
 from ._config import Config, Source
 from ._dataset import OUTPUTS, sample_ticks
 from ._errors import InvalidError
@@ -40,6 +40,7 @@ class Request:
         if duration is not None:
             config = given.replace(duration=duration)
             plan = describe_plan(config, on_cpu)
+            ticks_of(duration, plan["dt"])  # for its warning
         if "duration_ticks" not in plan:
             raise InvalidError("the configuration has no 'duration'; add one, or give `duration`")
         return cls(given, duration, config, options, plan)

@@ -6,13 +6,16 @@ from typing import Any, Unpack
 
 from . import _arrays, _dlpack
 from ._errors import InvalidError
-from ._handle import Handle, Options
+from ._handle import Handle, Options, warn
+from ._units import refuse_units
 
 
 @functools.lru_cache(maxsize=1)
 def _handle(process: int, options: tuple[tuple[str, Any], ...]) -> Handle:
     """Kept for the next call, since a GPU's solvers take long to start. A forked child gets its own."""
-    return Handle(dict(options))
+    handle = Handle(dict(options))
+    warn(handle.describe()["warnings"])
+    return handle
 
 
 def _device_of(*arrays: Any) -> str | None:
@@ -27,8 +30,9 @@ def ridge(x: Any, y: Any, penalty: float, *, dual: bool = False, **options: Unpa
     and device of `x`; arrays on a GPU are solved there. With `dual`, it is the pair of `w` and
     (x x^T + penalty I)^-1 y.
     """
+    refuse_units([penalty, *options.values()], "the penalty or an option")
     options["device"] = options.get("device") or _device_of(x, y)
-    features, targets = _arrays.source(x), _arrays.source(y)
+    features, targets = _arrays.source(x, "x"), _arrays.source(y, "y")
     if features.ndim != 2 or targets.ndim not in (1, 2):
         raise InvalidError(
             f"x has the shape {features.shape[: features.ndim]} and y {targets.shape[: targets.ndim]}; "

@@ -19,6 +19,7 @@ from ._open import open as open_result
 from ._progress import Progress
 from ._request import Listener, Request
 from ._to_store import write_store
+from ._units import refuse_units
 
 _COMMANDS_COUNT_OF_FAILURES = re.compile(r"\d+ of .* simulations? failed")
 _FLAGS = {
@@ -72,6 +73,7 @@ def run(
     """
     if (resume or overwrite) and (output is None or (resume and overwrite)):
         raise InvalidError("`resume` and `overwrite` go with `output`, and exclude each other")
+    refuse_units(slices, "slices")
     if slices is not None and (client is None or operator.index(slices) < 1):
         raise InvalidError("`slices` goes with `client`, and is at least 1")
     request = Request.read(config, duration, options)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from . import _dlpack
 from ._batch import Batch
 from ._errors import InvalidError
 from ._handle import Description
+from ._units import refuse_units
 
 
 def _element_names(name: str, shape: Sequence[int]) -> list[str]:
@@ -28,8 +30,12 @@ class _Target:
     columns: list[str]
 
 
+def _without_blanks(name: object) -> str:
+    return re.sub(r"\s", "", str(name))
+
+
 def _read_target(batch: Batch, arrays: Description, text: str) -> _Target:
-    name, _, index = re.sub(r"\s", "", text).partition("[")
+    name, _, index = _without_blanks(text).partition("[")
     if name not in batch:
         batch._refuse_name(name)
     shape = arrays[name]["shape"]
@@ -69,8 +75,37 @@ def _rows_of_simulations(description: Description, axis: str | None) -> np.ndarr
     return np.moveaxis(grid, names.index(axis), 0).reshape(grid.shape[names.index(axis)], -1)
 
 
+def _column_labels(matrix: Any) -> list[Any] | None:
+    """Those of a DataFrame, a Series, a DataArray or a structured array."""
+    if isinstance(matrix, np.ndarray):
+        return matrix.dtype.names and list(matrix.dtype.names)
+    if hasattr(matrix, "get_index") and matrix.dims:
+        return list(matrix.get_index(matrix.dims[-1]))
+    if hasattr(matrix, "columns"):
+        return list(matrix.columns)
+    return list(matrix.index) if hasattr(matrix, "iloc") else None
+
+
+def _column_order(labels: list[Any] | None, parameters: list[str]) -> list[int] | slice:
+    """Columns that are merely numbered from 0 go by position."""
+    if labels is None or labels == list(range(len(labels))):
+        return slice(None)
+    names = [_without_blanks(label) for label in labels]
+    faults = [f"no column is called '{name}'" for name in parameters if name not in names]
+    faults += [f"the column '{name}' is no parameter" for name in names if name not in parameters]
+    faults += [f"the column '{name}' is repeated" for name in parameters if names.count(name) > 1]
+    if faults:
+        raise InvalidError(
+            f"{', '.join(faults[:6])}; name the columns as the Simulator's `parameters`, in any order, "
+            "or give a plain array to go by position"
+        )
+    return [names.index(name) for name in parameters]
+
+
 def _to_numpy(matrix: Any) -> np.ndarray:
-    if hasattr(matrix, "detach"):
+    if isinstance(matrix, np.ndarray) and matrix.dtype.names:
+        matrix = structured_to_unstructured(matrix)
+    elif hasattr(matrix, "detach"):
         matrix = matrix.detach().cpu().double()
     elif _dlpack.is_foreign(matrix) and hasattr(matrix, "get"):
         matrix = matrix.get()
@@ -118,11 +153,13 @@ class Simulator:
         return [column for target in self._targets for column in target.columns]
 
     def __call__(self, matrix: Any) -> Any:
-        """One vector gives one vector. The result is an array of the library and device of `matrix`."""
+        """One vector gives one vector. Named columns go by name. The result has the library and device of `matrix`."""
+        refuse_units(matrix, "the matrix")
+        order = _column_order(_column_labels(matrix), self.parameters)
         values, width = _to_numpy(matrix), len(self.parameters)
         if values.ndim not in (1, 2) or values.shape[-1] != width or not values.size:
             raise InvalidError(f"the matrix has the shape {list(values.shape)}; give [rows, {width}] or [{width}]")
-        rows, room = values.reshape(-1, width), len(self._rows)
+        rows, room = values.reshape(-1, width)[:, order], len(self._rows)
         features = np.concatenate([self._simulate(rows[k : k + room]) for k in range(0, len(rows), room)])
         features = features if values.ndim == 2 else features[0]
         return _dlpack.convert_like(matrix, features) if _dlpack.is_foreign(matrix) else features
