@@ -46,6 +46,8 @@ BUNDLE = $(srcdir)/bundle
 BUNDLE_FROM_SOURCE += $(TEST_DATA_FILES) $(SCHEMAS) $(MODELS) $(include_HEADERS) doc pyproject.toml \
 	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/examples $(srcdir)/README.md))
 BUNDLE_FROM_BUILD += $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS)
+# The command is linked anew there, so that it finds its copies of these.
+BUNDLED_CODECS = libisal
 shared_objects = $(wildcard $(foreach la,$1,$(dir $(la)).libs/$(notdir $(la:.la=.so))*))
 
 bundle: all $(check_LTLIBRARIES) $(BUNDLE_FROM_BUILD)
@@ -55,6 +57,9 @@ bundle: all $(check_LTLIBRARIES) $(BUNDLE_FROM_BUILD)
 	$(AM_V_at)tar -C $(srcdir) --mode=u+w -cf - $(BUNDLE_FROM_SOURCE) | tar -C $(BUNDLE) -xf -
 	$(AM_V_at)cp -L --parents $(BUNDLE_FROM_BUILD) \
 		$(call shared_objects,$(lib_LTLIBRARIES) $(check_LTLIBRARIES)) $(BUNDLE)
+	$(AM_V_at)cp -L $$(ldd neurobatch | $(AWK) '/$(BUNDLED_CODECS)/ {print $$3}') $(BUNDLE)/.libs
+	$(AM_V_at)$(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $(BUNDLE)/neurobatch $(neurobatch_OBJECTS) \
+		$(neurobatch_LDADD) $(LIBS) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/.libs'
 	$(AM_V_at)cd $(BUNDLE) && $(STRIP) --strip-debug $(check_PROGRAMS)
 	$(AM_V_at)$(call write_runner,$(BUNDLE)/run-tests,.)
 

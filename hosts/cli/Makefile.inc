@@ -1,13 +1,13 @@
 # The command line loads the library with dlopen, so it links none of the project.
 bin_PROGRAMS += neurobatch
 dist_man_MANS += hosts/cli/neurobatch.1
-neurobatch_CPPFLAGS = $(AM_CPPFLAGS) -DLIBRARY_FOLDER='"$(libdir)"'
-neurobatch_LDADD = $(JANSSON_LIBS)
+neurobatch_CPPFLAGS = $(AM_CPPFLAGS) $(CODECS_CFLAGS) -DLIBRARY_FOLDER='"$(libdir)"'
+neurobatch_LDADD = $(JANSSON_LIBS) $(CODECS_LIBS)
 neurobatch_SOURCES = hosts/cli/commands.h
 neurobatch_SOURCES += hosts/cli/check.c
 neurobatch_SOURCES += hosts/cli/checkpoint.c hosts/cli/checkpoint.h
 neurobatch_SOURCES += hosts/cli/chunks.c hosts/cli/chunks.h
-neurobatch_SOURCES += hosts/cli/crc32c.c hosts/cli/crc32c.h
+neurobatch_SOURCES += hosts/cli/crc32c.h
 neurobatch_SOURCES += hosts/cli/csv.c hosts/cli/csv.h
 neurobatch_SOURCES += hosts/cli/damage.c hosts/cli/damage.h
 neurobatch_SOURCES += hosts/cli/files.c hosts/cli/files.h
