@@ -64,33 +64,33 @@ static bool stands_at(const Unit *unit, double time) {
     return fabs(time / unit->dt - (double)unit->tick) < 0.501;
 }
 
+static fmi3Status enter_mode(Unit *unit, Mode mode, const char *function) {
+    if (!unit)
+        return fmi3Error;
+    if (unit->mode == TERMINATED && mode != TERMINATED)
+        return unit_fail(unit, "%s cannot follow fmi3Terminate; call fmi3Reset first", function);
+    unit->mode = mode;
+    return fmi3OK;
+}
+
 fmi3Status fmi3EnterInitializationMode(fmi3Instance instance, bool has_tolerance, double tolerance,
                                        double start, bool has_stop, double stop) {
     (void)has_tolerance, (void)tolerance, (void)has_stop, (void)stop;
-    const Unit *unit = instance;
-    if (!unit)
-        return fmi3Error;
-    if (stands_at(unit, start))
-        return fmi3OK;
+    Unit *unit = instance;
+    if (!unit || stands_at(unit, start))
+        return enter_mode(unit, INITIALIZATION_MODE, __func__);
     return unit_fail(unit,
                      "startTime is %.15g, but the batch stands at %.15g; start there, or first "
                      "reset the FMU or restore a state of that time",
                      start, unit_time(unit));
 }
 
-static fmi3Status allow_steps(Unit *unit, bool allowed) {
-    if (!unit)
-        return fmi3Error;
-    unit->can_step = allowed;
-    return fmi3OK;
-}
-
 fmi3Status fmi3ExitInitializationMode(fmi3Instance instance) {
-    return allow_steps(instance, true);
+    return enter_mode(instance, STEP_MODE, __func__);
 }
 
 fmi3Status fmi3Terminate(fmi3Instance instance) {
-    return allow_steps(instance, false);
+    return enter_mode(instance, TERMINATED, __func__);
 }
 
 fmi3Status fmi3Reset(fmi3Instance instance) {
@@ -99,9 +99,12 @@ fmi3Status fmi3Reset(fmi3Instance instance) {
 
 /* The step's end is rounded, not its length, so that uneven steps do not drift. */
 static fmi3Status advance(Unit *unit, double start, double length) {
-    if (!unit->can_step)
-        return unit_fail(unit, "fmi3DoStep needs fmi3ExitInitializationMode or fmi3SetFMUState "
-                               "first, and cannot follow fmi3Terminate");
+    if (unit->mode == TERMINATED)
+        return unit_fail(unit, "fmi3DoStep cannot follow fmi3Terminate; call fmi3Reset, or restore "
+                               "a state that was saved in Step Mode");
+    if (unit->mode != STEP_MODE)
+        return unit_fail(unit, "fmi3DoStep needs fmi3ExitInitializationMode first, or a state that "
+                               "was saved in Step Mode");
     if (!stands_at(unit, start))
         return unit_fail(unit,
                          "currentCommunicationPoint is %.15g, but the batch stands at %.15g; go "

@@ -1,8 +1,13 @@
-/* An FMU state is a checkpoint, and serialises as exactly its bytes. */
+/* An FMU state serialises as exactly its bytes. In Step Mode they are a plain checkpoint; in any
+ * other mode, a mark and the mode's number go in front. */
 #include "hosts/fmi/unit.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define MODE_MARK "FMU in mode "
+
+enum { MARK_BYTES = sizeof MODE_MARK - 1, PREFIX_BYTES = MARK_BYTES + 1 };
 
 typedef struct State {
     size_t size;
@@ -26,15 +31,28 @@ fmi3Status fmi3GetFMUState(fmi3Instance instance, fmi3FMUState *handle) {
         return refuse_null(unit, __func__);
     if (unit_check(unit, unit->plugin.save(unit->batch, NULL, 0, &size)))
         return fmi3Error;
-    State *state = new_state(unit, (size_t)size);
-    if (!state || unit_check(unit, unit->plugin.save(unit->batch, state->bytes, size, &size))) {
+    size_t prefix = unit->mode == STEP_MODE ? 0 : PREFIX_BYTES;
+    State *state = new_state(unit, prefix + (size_t)size);
+    if (!state ||
+        unit_check(unit, unit->plugin.save(unit->batch, state->bytes + prefix, size, &size))) {
         free(state);
         return fmi3Error;
     }
-    state->size = (size_t)size;
+    state->size = prefix + (size_t)size;
+    if (prefix) {
+        memcpy(state->bytes, MODE_MARK, MARK_BYTES);
+        state->bytes[MARK_BYTES] = (uint8_t)unit->mode;
+    }
     free(*handle);
     *handle = state;
     return fmi3OK;
+}
+
+static Mode mode_of(const State *state) {
+    bool is_marked = state->size >= PREFIX_BYTES &&
+                     memcmp(state->bytes, MODE_MARK, MARK_BYTES) == 0 &&
+                     state->bytes[MARK_BYTES] <= TERMINATED;
+    return is_marked ? (Mode)state->bytes[MARK_BYTES] : STEP_MODE;
 }
 
 fmi3Status fmi3SetFMUState(fmi3Instance instance, fmi3FMUState handle) {
@@ -42,10 +60,12 @@ fmi3Status fmi3SetFMUState(fmi3Instance instance, fmi3FMUState handle) {
     const State *state = handle;
     if (!unit || !state)
         return refuse_null(unit, __func__);
-    if (unit_check(unit, unit->plugin.load(unit->batch, state->bytes, (int64_t)state->size)))
+    size_t prefix = mode_of(state) == STEP_MODE ? 0 : PREFIX_BYTES;
+    if (unit_check(unit, unit->plugin.load(unit->batch, state->bytes + prefix,
+                                           (int64_t)(state->size - prefix))))
         return fmi3Error;
-    unit->can_step = unit_describe(unit) == fmi3OK;
-    return unit->can_step ? fmi3OK : fmi3Error;
+    unit->mode = mode_of(state);
+    return unit_describe(unit);
 }
 
 fmi3Status fmi3FreeFMUState(fmi3Instance instance, fmi3FMUState *handle) {

@@ -33,6 +33,11 @@ fmi3Status unit_fail(const Unit *unit, const char *format, ...) {
     return fmi3Error;
 }
 
+void unit_warn(const Unit *unit, const char *text) {
+    if (text && unit->logs_warnings)
+        log_message(unit, fmi3Warning, text);
+}
+
 fmi3Status unit_check(const Unit *unit, nb_status status) {
     return status == NB_OK ? fmi3OK : unit_fail(unit, "%s", unit->plugin.error(unit->batch));
 }
@@ -100,7 +105,7 @@ static nb_status start_new_batch(Unit *unit) {
 }
 
 fmi3Status unit_restart(Unit *unit) {
-    unit->can_step = false;
+    unit->mode = INSTANTIATED;
     /* Keeping the device is quicker, but it may have failed, or lack the room for two batches. */
     bool kept = unit->batch && unit->plugin.configure(unit->batch, unit->config) == NB_OK;
     if (!kept && unit_check(unit, start_new_batch(unit)))
@@ -109,12 +114,10 @@ fmi3Status unit_restart(Unit *unit) {
 }
 
 static void log_warnings(const Unit *unit) {
-    const json_t *note = json_object_get(unit->description, "device_note");
     const json_t *warnings = json_object_get(unit->description, "warnings");
-    if (note)
-        log_message(unit, fmi3Warning, json_string_value(note));
+    unit_warn(unit, json_string_value(json_object_get(unit->description, "device_note")));
     for (size_t k = 0; k < json_array_size(warnings); k++)
-        log_message(unit, fmi3Warning, json_string_value(json_array_get(warnings, k)));
+        unit_warn(unit, json_string_value(json_array_get(warnings, k)));
 }
 
 fmi3Status unit_open(Unit *unit, const char *resources, const char *token) {
@@ -133,8 +136,7 @@ fmi3Status unit_open(Unit *unit, const char *resources, const char *token) {
     if (!token || !digest || strcmp(token, digest) != 0)
         return unit_fail(unit, "the instantiationToken is not that of the FMU's configuration and "
                                "files; after changing them, pack the FMU anew");
-    if (unit->logs_warnings)
-        log_warnings(unit);
+    log_warnings(unit);
     return fmi3OK;
 }
 

@@ -13,11 +13,14 @@
 /* Value references; hosts/python/neurobatch/_fmu_xml.py has the same. */
 enum { TIME_REFERENCE, RUN_REFERENCE, FIRST_ARRAY_REFERENCE };
 
+/* Serialised states hold these numbers. */
+typedef enum Mode { INSTANTIATED, INITIALIZATION_MODE, STEP_MODE, TERMINATED } Mode;
+
 typedef struct Unit {
     fmi3InstanceEnvironment environment;
     fmi3LogMessageCallback log;
     bool logs_warnings;
-    bool can_step; /* initialised or restored, and not terminated */
+    Mode mode;
 
     Plugin plugin;
     nb_batch *batch;
@@ -34,6 +37,9 @@ fmi3Status unit_fail(const Unit *unit, const char *format, ...)
 static inline fmi3Status refuse_null(const Unit *unit, const char *function) {
     return unit_fail(unit, "%s: an argument is NULL", function);
 }
+
+/* Logs a warning, if the importer has asked for them. */
+void unit_warn(const Unit *unit, const char *text);
 
 /* Turns the plugin's status into FMI's, and logs its message. */
 fmi3Status unit_check(const Unit *unit, nb_status status);

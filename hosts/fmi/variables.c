@@ -1,6 +1,7 @@
 /* Getting and setting variables. FMI lays their values end to end, each in C order. */
 #include "hosts/fmi/unit.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Type {
@@ -19,7 +20,7 @@ typedef struct Variable {
     const char *name; /* NULL: there is none */
     nb_array array;
     size_t count;
-    bool settable;
+    bool settable, is_state;
 } Variable;
 
 static Variable described_array(const Unit *unit, const char *name) {
@@ -30,7 +31,8 @@ static Variable described_array(const Unit *unit, const char *name) {
                     &dtype, "shape", &shape) != 0)
         return (Variable){0};
     Variable variable = {name, .count = 1,
-                         .settable = strcmp(kind, "parameter") == 0 || strcmp(kind, "input") == 0};
+                         .settable = strcmp(kind, "parameter") == 0 || strcmp(kind, "input") == 0,
+                         .is_state = strcmp(kind, "state") == 0};
     nb_array *array = &variable.array;
     for (int code = NB_FLOAT32; code <= NB_INT64; code++)
         if (strcmp(dtype, types[code].name) == 0)
@@ -44,9 +46,9 @@ static Variable described_array(const Unit *unit, const char *name) {
 
 static Variable find_variable(const Unit *unit, fmi3ValueReference reference) {
     if (reference == TIME_REFERENCE)
-        return (Variable){"time", {.dtype = NB_FLOAT64}, 1, false};
+        return (Variable){"time", {.dtype = NB_FLOAT64}, 1, false, false};
     if (reference == RUN_REFERENCE)
-        return (Variable){"run", {.dtype = NB_INT64}, 1, true};
+        return (Variable){"run", {.dtype = NB_INT64}, 1, true, false};
     const json_t *names = json_object_get(unit->manifest, "arrays");
     const char *name = json_string_value(json_array_get(names, reference - FIRST_ARRAY_REFERENCE));
     return name ? described_array(unit, name) : (Variable){0};
@@ -71,11 +73,15 @@ static fmi3Status check_variable(const Transfer *call, Variable variable, size_t
     if (call->sets && !variable.settable)
         return unit_fail(unit, "%s: '%s' is no parameter, and can only be read", call->function,
                          variable.name);
+    if (call->sets && unit->mode == TERMINATED)
+        return unit_fail(unit, "%s cannot follow fmi3Terminate; call fmi3Reset first",
+                         call->function);
     bool widens = variable.array.dtype == NB_FLOAT32 && call->dtype == NB_FLOAT64;
     if (variable.array.dtype != call->dtype && !widens)
         return unit_fail(unit, "%s: '%s' is of the type %s; call the function for that type",
                          call->function, variable.name, types[variable.array.dtype].fmi_name);
-    if (call->sets && call->references[k] == RUN_REFERENCE && (unit->can_step || unit->tick))
+    if (call->sets && call->references[k] == RUN_REFERENCE &&
+        (unit->mode == STEP_MODE || unit->tick))
         return unit_fail(unit, "%s: 'run' is fixed once initialised; call fmi3Reset first",
                          call->function);
     return fmi3OK;
@@ -117,16 +123,45 @@ static nb_status move_values(const Transfer *call, fmi3ValueReference reference,
     return NB_OK;
 }
 
+static fmi3Status keep_state(const Unit *unit, Variable state) {
+    state.array.dtype = NB_FLOAT64;
+    state.array.data = calloc(state.count, sizeof(double));
+    if (!state.array.data)
+        return unit_fail(unit, "out of memory for a copy of '%s'", state.name);
+    nb_status status = unit->plugin.get(unit->batch, state.name, &state.array);
+    if (status == NB_OK)
+        status = unit->plugin.set(unit->batch, state.name, &state.array);
+    free(state.array.data);
+    return unit_check(unit, status);
+}
+
+/* At tick 0 the plugin's initial values still follow the parameters, but FMI's are final once
+ * Initialization Mode has ended. A state that is set no longer follows. */
+static fmi3Status keep_initial_states(const Unit *unit) {
+    size_t count = json_array_size(json_object_get(unit->manifest, "arrays"));
+    for (size_t k = 0; k < count; k++) {
+        Variable variable = find_variable(unit, (fmi3ValueReference)(FIRST_ARRAY_REFERENCE + k));
+        if (variable.is_state && keep_state(unit, variable))
+            return fmi3Error;
+    }
+    return fmi3OK;
+}
+
 static fmi3Status transfer(const Transfer *call) {
     if (!call->unit || (call->reference_count && (!call->references || !call->values)))
         return refuse_null(call->unit, call->function);
     fmi3Status status = check_transfer(call);
+    if (status == fmi3OK && call->sets && call->unit->mode == STEP_MODE && !call->unit->tick)
+        status = keep_initial_states(call->unit);
+    const json_t *doubts = json_object_get(call->unit->description, "set_warnings");
     char *at = call->values;
     for (size_t k = 0; k < call->reference_count && status == fmi3OK; k++) {
         Variable variable = find_variable(call->unit, call->references[k]);
         variable.array.data = at;
         variable.array.dtype = call->dtype;
         status = unit_check(call->unit, move_values(call, call->references[k], variable));
+        if (call->sets && call->references[k] >= FIRST_ARRAY_REFERENCE)
+            unit_warn(call->unit, json_string_value(json_object_get(doubts, variable.name)));
         at += variable.count * types[call->dtype].bytes;
     }
     return status;

@@ -227,6 +227,72 @@ def test_a_saved_state_is_restored(source, fmu, new_instance):
         np.testing.assert_array_equal(batch["mean"], expected)
 
 
+def test_a_state_restores_its_mode(new_instance):
+    instance, saved = new_instance(), []
+    unit = instance.fmu
+    for call in unit.enterInitializationMode, unit.exitInitializationMode, unit.terminate, unit.reset:
+        state = unit.getFMUState()
+        saved.append(unit.deserializeFMUState(unit.serializeFMUState(state)))
+        unit.freeFMUState(state)
+        call()
+    instantiated, initialising, stepping, terminated = saved
+    for state in instantiated, initialising:
+        unit.setFMUState(stepping)
+        unit.doStep(0, 1)
+        unit.setFMUState(state)
+        instance.refuses("fmi3ExitInitializationMode", unit.doStep, 0, 1)
+        instance["run"] = 3
+        instance.start().fmu.doStep(0, 1)
+    unit.setFMUState(terminated)
+    instance.refuses("fmi3Terminate", unit.enterInitializationMode)
+    instance.refuses("fmi3Terminate", unit.exitInitializationMode)
+    instance.refuses("fmi3Terminate", instance.__setitem__, "gain", 2)
+    instance.refuses("fmi3Terminate", unit.doStep, 0, 1)
+    unit.setFMUState(stepping)
+    unit.doStep(0, 1)
+    for state in saved:
+        unit.freeFMUState(state)
+
+
+@pytest.fixture(scope="module")
+def driven(tmp_path_factory):
+    """v starts at 2 * rest, and relaxes to rest + drive with a time constant of 1."""
+    folder = tmp_path_factory.mktemp("driven")
+    cell = {"parameters": {"drive": 0}, "state": {"v": "2 * rest"}, "equations": ["dv/dt = rest + drive - v"]}
+    config = {"version": 1, "dt": 0.1, "method": "exp_euler", "parameters": {"rest": 1}, "populations": {"cell": cell}}
+    assert pack(write(folder / "driven.json", config), folder / "driven.fmu", "--input", "cell.drive") == 0
+    return folder / "driven.fmu"
+
+
+def test_initial_values_are_final_in_step_mode(driven, tmp_path):
+    instance = Instance(str(fmpy.extract(driven, tmp_path / "unpacked")), [])
+    instance.fmu.enterInitializationMode()
+    initialising = instance.fmu.getFMUState()
+    for rest in 2, 3:
+        instance["rest"] = rest
+        instance.fmu.exitInitializationMode()
+        instance["rest"] = 10
+        assert instance["cell.v"] == 2 * rest
+        instance.fmu.doStep(0, 1)
+        assert instance["cell.v"].item() == pytest.approx(10 + (2 * rest - 10) / np.e, rel=1e-5)
+        instance.fmu.setFMUState(initialising)
+    instance.fmu.freeFMUState(initialising)
+    instance.fmu.freeInstance()
+
+
+def test_an_input_can_be_driven(driven, capsys):
+    assert validate_fmu(str(driven)) == []
+    description = fmpy.read_model_description(driven)
+    assert [variable.name for variable in description.modelVariables if variable.causality == "input"] == ["cell.drive"]
+    assert [output.dependencies for output in description.outputs if output.variable.name == "cell.v"] == [[]]
+    signal = np.array([(0, 1), (1, 1), (1, 5), (2, 5)], [("time", float), ("cell.drive", float)])
+    result = fmpy.simulate_fmu(driven, input=signal, stop_time=2, output_interval=0.5)
+    assert result["cell.v"][-1].item() == pytest.approx(6 - 4 / np.e, rel=1e-5)
+    for name in "drive", "cell.v":
+        assert pack(driven.with_suffix(".json"), driven, "--input", name) == 2
+        assert "no such parameter; choose from: cell.drive, rest" in capsys.readouterr().err
+
+
 def test_several_variables_lie_end_to_end(new_instance):
     instance = new_instance()
     references = [instance.variables[name].valueReference for name in ("cell.bias", "time", "cell.x", "cell.tau")]
@@ -350,6 +416,8 @@ def test_large_empty_and_infinite_parameters(tmp_path, capsys):
     variables = {v.name: v for v in fmpy.read_model_description(tmp_path / "large.fmu").modelVariables}
     assert variables["many"].causality == "calculatedParameter" and variables["top"].start == "INF"
     assert "none.w" not in variables
+    assert pack(tmp_path / "large.json", tmp_path / "large.fmu", "--input", "many") == 2
+    assert "too many start values" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import warnings
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", metavar="CONFIG", type=Path, help="a configuration; its files are packed too")
     parser.add_argument("-o", "--output", metavar="X.fmu", type=Path, required=True, help="the FMU to write")
     parser.add_argument("--device", default="auto", help="where the FMU runs: auto (the default), cpu, cuda or cuda:N")
+    parser.add_argument(
+        "--input", metavar="NAME", action="append", default=[], help="make this parameter an FMI input; may repeat"
+    )
 
 
 def _with_paths(value: Any, paths: dict[str, str], is_section: bool = False) -> Any:
@@ -71,7 +75,7 @@ def _stage_config(source: Path, resources: Path) -> dict[str, Any]:
     return dict(_with_paths(json.loads(text), _stage_files(plan.get("files", []), source.parent, resources)))
 
 
-def _stage_model(source: Path, stage: Path, identifier: str, device: str) -> None:
+def _stage_model(source: Path, stage: Path, identifier: str, device: str, inputs: Collection[str]) -> None:
     """The start values come from the staged copy, which also proves it whole."""
     resources = stage / "resources"
     resources.mkdir()
@@ -83,7 +87,8 @@ def _stage_model(source: Path, stage: Path, identifier: str, device: str) -> Non
         description = batch.describe()
         for warning in description["warnings"]:
             warnings.warn(warning, NeurobatchWarning, stacklevel=1)
-        (stage / "modelDescription.xml").write_bytes(model_description(batch, identifier, config.get("description")))
+        xml = model_description(batch, identifier, config.get("description"), inputs)
+    (stage / "modelDescription.xml").write_bytes(xml)
     manifest = {"options": {"device": device}, "arrays": exposed_arrays(description)}
     (resources / "unit.json").write_text(json.dumps(manifest, indent=1))
 
@@ -130,7 +135,7 @@ def _check_arguments(output: Path, device: str) -> None:
         raise InvalidError(f"--device is '{device}'; {rule['errorMessage']}")
 
 
-def pack(source: Path, output: Path, device: str = "auto") -> None:
+def pack(source: Path, output: Path, device: str = "auto", inputs: Collection[str] = ()) -> None:
     """An older FMU of that name is replaced only by a whole new one."""
     _check_arguments(output, device)
     if not source.is_file():
@@ -139,7 +144,7 @@ def pack(source: Path, output: Path, device: str = "auto") -> None:
         with tempfile.TemporaryDirectory(prefix=".neurobatch-", dir=output.parent) as draft:
             stage, archive = Path(draft, "stage"), Path(draft, "draft.fmu")
             _stage_binaries(stage, _identifier(output))
-            _stage_model(source, stage, _identifier(output), device)
+            _stage_model(source, stage, _identifier(output), device, inputs)
             _zip(stage, archive)
             archive.replace(output)
     except Error:
@@ -151,7 +156,7 @@ def pack(source: Path, output: Path, device: str = "auto") -> None:
 def main(arguments: argparse.Namespace) -> int:
     with warnings.catch_warnings(record=True) as doubts:
         warnings.simplefilter("always", NeurobatchWarning)
-        pack(arguments.config, arguments.output, arguments.device)
+        pack(arguments.config, arguments.output, arguments.device, arguments.input)
     for doubt in doubts:
         print(f"neurobatch: warning: {doubt.message}", file=sys.stderr)
     return 0

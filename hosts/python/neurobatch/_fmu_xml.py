@@ -4,12 +4,13 @@ import ctypes
 import math
 import re
 import warnings
+from collections.abc import Collection
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
 from ._abi import DTYPE_CODES, HOST, Array, Shape
-from ._errors import NeurobatchWarning
+from ._errors import InvalidError, NeurobatchWarning
 from ._handle import Description, Handle
 
 # Value references; hosts/fmi/unit.h has the same.
@@ -49,18 +50,21 @@ def _start_text(batch: Handle, name: str, shape: list[int]) -> str | None:
     return text if len(text) <= LONGEST_START else None
 
 
-def _role(batch: Handle, name: str, array: Description) -> dict[str, str]:
+def _role(batch: Handle, name: str, array: Description, is_input: bool) -> dict[str, str]:
     if array["kind"] in OUTPUT_KINDS:
         variability = "continuous" if array["kind"] == "state" else "discrete"
         return {"causality": "output", "variability": variability, "initial": "calculated"}
     if start := _start_text(batch, name, array["shape"]):
-        return {"causality": "parameter", "variability": "tunable", "start": start}
+        causality, variability = ("input", "continuous") if is_input else ("parameter", "tunable")
+        return {"causality": causality, "variability": variability, "start": start}
+    if is_input:
+        raise InvalidError(f"--input {name}: it has too many start values to list in XML; pack a smaller `slice`")
     message = f"'{name}' has too many values to list in XML, so importers can read it but not set it"
     warnings.warn(f"{message}; to set it, pack a smaller `slice`", NeurobatchWarning, stacklevel=1)
     return {"causality": "calculatedParameter", "variability": "tunable", "initial": "calculated"}
 
 
-def _variables(batch: Handle, description: Description) -> Element:
+def _variables(batch: Handle, description: Description, inputs: Collection[str]) -> Element:
     variables = Element("ModelVariables")
     time = {"name": "time", "valueReference": str(TIME), "causality": "independent", "variability": "continuous"}
     SubElement(variables, "Float64", time, description="The model's t, in the model's unit")
@@ -71,7 +75,8 @@ def _variables(batch: Handle, description: Description) -> Element:
         # No name of a configuration starts with an underscore.
         head = {"name": f"_{name}" if name in ("time", "run") else name, "valueReference": str(reference)}
         note = f"{array['kind']} [{', '.join(array['dims'])}]"
-        variable = SubElement(variables, array["dtype"].title(), head | _role(batch, name, array), description=note)
+        role = _role(batch, name, array, name in inputs)
+        variable = SubElement(variables, array["dtype"].title(), head | role, description=note)
         for length in array["shape"]:
             SubElement(variable, "Dimension", start=str(length))
     return variables
@@ -81,7 +86,10 @@ def _structure(variables: Element) -> Element:
     structure = Element("ModelStructure")
     for tag, key, value in ("Output", "causality", "output"), ("InitialUnknown", "initial", "calculated"):
         for variable in variables.findall(f"*[@{key}='{value}']"):
-            SubElement(structure, tag, valueReference=variable.attrib["valueReference"])
+            unknown = SubElement(structure, tag, valueReference=variable.attrib["valueReference"])
+            # Only a step changes a state. Without this, importers would take feedback for an algebraic loop.
+            if tag == "Output" and variable.get("variability") == "continuous":
+                unknown.set("dependencies", "")
     return structure
 
 
@@ -92,8 +100,18 @@ def _experiment(description: Description) -> Element:
     return experiment
 
 
-def model_description(batch: Handle, identifier: str, note: str | None) -> bytes:
+def _check_inputs(description: Description, inputs: Collection[str]) -> None:
+    known = [name for name in exposed_arrays(description) if description["arrays"][name]["kind"] in PARAMETER_KINDS]
+    for name in inputs:
+        if name not in known:
+            raise InvalidError(f"--input {name}: there is no such parameter; choose from: {', '.join(known) or 'none'}")
+        if doubt := description["set_warnings"].get(name):
+            warnings.warn(doubt, NeurobatchWarning, stacklevel=1)
+
+
+def model_description(batch: Handle, identifier: str, note: str | None, inputs: Collection[str]) -> bytes:
     description = batch.describe()
+    _check_inputs(description, inputs)
     root = Element(
         "fmiModelDescription",
         fmiVersion="3.0",
@@ -116,7 +134,7 @@ def model_description(batch: Handle, identifier: str, note: str | None) -> bytes
     categories = SubElement(root, "LogCategories")
     for category in "logStatusError", "logStatusWarning":
         SubElement(categories, "Category", name=category)
-    variables = _variables(batch, description)
+    variables = _variables(batch, description, inputs)
     root.extend([_experiment(description), variables, _structure(variables)])
     indent(root)
     return bytes(tostring(root, encoding="UTF-8", xml_declaration=True))
