@@ -10,6 +10,7 @@ neurobatch_SOURCES += hosts/cli/chunks.c hosts/cli/chunks.h
 neurobatch_SOURCES += hosts/cli/crc32c.h
 neurobatch_SOURCES += hosts/cli/csv.c hosts/cli/csv.h
 neurobatch_SOURCES += hosts/cli/damage.c hosts/cli/damage.h
+neurobatch_SOURCES += hosts/cli/failure.c hosts/cli/failure.h
 neurobatch_SOURCES += hosts/cli/files.c hosts/cli/files.h
 neurobatch_SOURCES += hosts/cli/request.c hosts/cli/request.h
 neurobatch_SOURCES += hosts/cli/dataset.c hosts/cli/dataset.h

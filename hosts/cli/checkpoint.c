@@ -91,7 +91,7 @@ bool read_position(const Store *store, const Request *request, Position *positio
         *position = found;
         json_incref(found.spools_before_slice);
     } else if (c.bytes >= 0) {
-        note("warning: %s is damaged; starting from the beginning", c.file.path);
+        warn("%s is damaged; starting from the beginning", c.file.path);
     }
     close_checkpoint(&c);
     return is_sound;
@@ -118,7 +118,7 @@ bool load_checkpoint(const Store *store, const Position *position, nb_batch *bat
     Checkpoint c = open_checkpoint(store);
     const char *fault = restore(store, &c, position->tick, batch);
     if (fault)
-        note("warning: cannot use %s (%s); its simulations start again", c.file.path, fault);
+        warn("cannot use %s (%s); its simulations start again", c.file.path, fault);
     close_checkpoint(&c);
     return !fault;
 }

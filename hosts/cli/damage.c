@@ -31,17 +31,17 @@ static bool next_fault(const Dataset *dataset, Fault *fault, bool reads) {
     return false;
 }
 
-static void name_fault(Fault fault, int64_t earlier, const char *prefix) {
+static void name_fault(Fault fault, int64_t earlier, void (*say)(const char *, ...)) {
     const Zarr *zarr = &fault.array->zarr;
     if (earlier < MOST_NAMED)
-        note("%s%s/%s, a chunk of '%s', is %s", prefix, zarr->folder,
-             chunk_name(zarr, fault.chunk).text, fault.array->name, fault.what);
+        say("%s/%s, a chunk of '%s', is %s", zarr->folder, chunk_name(zarr, fault.chunk).text,
+            fault.array->name, fault.what);
 }
 
 static int64_t name_faults(const Store *store, bool reads) {
     int64_t count = 0;
     for (Fault fault = {0}; next_fault(&store->dataset, &fault, reads);)
-        name_fault(fault, count++, "");
+        name_fault(fault, count++, note);
     return count;
 }
 
@@ -102,13 +102,13 @@ int64_t clear_damage(const Store *store, const Request *request, const Position 
             first_lost = min64(first_lost, writer);
         else
             continue;
-        name_fault(fault, count++, "warning: ");
+        name_fault(fault, count++, warn);
     }
     if (lacks_coordinates)
         write_coordinates(&store->dataset, request);
     if (first_lost < request->count)
-        note("warning: %s has lost %s, so the simulations from number %" PRId64 " on run again",
-             store->path, count_label(count, "chunk").text,
+        warn("%s has lost %s, so the simulations from number %" PRId64 " on run again", store->path,
+             count_label(count, "chunk").text,
              simulation_at(request, min64(first_lost, position->slice.first)));
     return first_lost;
 }

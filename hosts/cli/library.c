@@ -96,13 +96,21 @@ json_t *describe(nb_batch *batch) {
     return library_json(text);
 }
 
+nb_array float64_like(const json_t *described, int64_t *items) {
+    const json_t *shape = json_object_get(described, "shape");
+    nb_array array = {.dtype = NB_FLOAT64, .memory = NB_HOST};
+    for (*items = 1; array.ndim < (int64_t)json_array_size(shape); array.ndim++)
+        *items *= array.shape[array.ndim] = whole_item(shape, array.ndim);
+    return array;
+}
+
 void print_warnings(const json_t *description, json_t *seen) {
     size_t k = 0;
     json_t *warning = NULL;
     json_array_foreach (json_object_get(description, "warnings"), k, warning) {
         const char *text = json_string_value(warning);
         if (!json_object_get(seen, text))
-            note("warning: %s", text);
+            warn("%s", text);
         json_object_set_new(seen, text, json_null());
     }
 }

@@ -32,6 +32,9 @@ void check_input(const nb_batch *batch, nb_status status, const char *place);
 json_t *library_json(const char *text);
 json_t *describe(nb_batch *batch);
 
+/* For nb_get of an array of the description, still without its data. */
+nb_array float64_like(const json_t *described, int64_t *items);
+
 /* Prints those of a description's warnings that are not in `seen`, an object, and adds them. */
 void print_warnings(const json_t *description, json_t *seen);
 

@@ -8,44 +8,70 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { WIDEST_BAR = 50, BESIDE_BAR = 28 };
+enum { WIDEST_BAR = 50, BESIDE_BAR = 28, LONGEST_MESSAGE = 16384 };
 
 static const char *resumable;
+static bool is_json;
 
 static struct {
     bool is_wanted, is_shown;
     double first_fraction, start_time, last_time;
 } bar;
 
-static void print_line(const char *format, va_list arguments) {
-    clear_bar();
-    fflush(stdout);
-    fputs("neurobatch: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+void speak_json(void) {
+    is_json = true;
 }
 
+bool speaks_json(void) {
+    return is_json;
+}
+
+/* A path may hold bytes that are no UTF-8, and so no JSON. */
+static void print_event(const char *event, char *text) {
+    json_t *string = json_string(text);
+    for (char *at = text; !string && *at; at++)
+        *at = *at & 0x80 ? '?' : *at;
+    json_t *line =
+        json_pack("{ss so}", "event", event, "text", string ? string : json_string(text));
+    char *dumped = json_dumps(line, 0);
+    fprintf(stderr, "%s\n", dumped);
+    free(dumped);
+    json_decref(line);
+}
+
+static void print_line(const char *event, const char *format, va_list arguments) {
+    char text[LONGEST_MESSAGE];
+    vsnprintf(text, sizeof text, format, arguments);
+    clear_bar();
+    fflush(stdout);
+    if (is_json)
+        print_event(event, text);
+    else
+        fprintf(stderr, "neurobatch: %s%s\n", same_text(event, "warning") ? "warning: " : "", text);
+}
+
+#define PRINT_LINE(event, format)                                                                  \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    print_line(event, format, arguments);                                                          \
+    va_end(arguments)
+
 void note(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(format, arguments);
-    va_end(arguments);
+    PRINT_LINE("note", format);
+}
+
+void warn(const char *format, ...) {
+    PRINT_LINE("warning", format);
 }
 
 /* These two run no exit handlers, as the library's threads may still be at work. */
 void refuse(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(format, arguments);
-    va_end(arguments);
+    PRINT_LINE("error", format);
     _exit(EXIT_BAD_INPUT);
 }
 
 void fail(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line(format, arguments);
-    va_end(arguments);
+    PRINT_LINE("error", format);
     if (resumable)
         note("%s is unfinished; to go on, give the same command with --resume", resumable);
     _exit(EXIT_FAILED);
@@ -56,7 +82,7 @@ void offer_resume(const char *path) {
 }
 
 void start_bar(double fraction) {
-    bar.is_wanted = isatty(STDERR_FILENO) && !same_text(getenv("TERM"), "dumb");
+    bar.is_wanted = is_json || (isatty(STDERR_FILENO) && !same_text(getenv("TERM"), "dumb"));
     bar.first_fraction = fraction;
     bar.start_time = seconds_now();
     show_bar(fraction);
@@ -71,8 +97,14 @@ static int bar_width(void) {
 
 void show_bar(double fraction) {
     double now = seconds_now();
-    if (!bar.is_wanted || (bar.is_shown && now - bar.last_time < 0.1))
+    if (!bar.is_wanted || (bar.is_shown && now - bar.last_time < 0.1 && fraction < 1))
         return;
+    bar.is_shown = true;
+    bar.last_time = now;
+    if (is_json) {
+        fprintf(stderr, "{\"event\": \"progress\", \"fraction\": %.9g}\n", fraction);
+        return;
+    }
     char cells[WIDEST_BAR + 1] = "";
     for (int k = 0, width = bar_width(); k < width; k++)
         cells[k] = k + 0.5 < fraction * width ? '#' : '-';
@@ -81,12 +113,10 @@ void show_bar(double fraction) {
     fprintf(stderr, "\r[%s] %3d%%  %s%s\033[K", cells, (int)(100 * fraction),
             can_tell ? time_label(spent * (1 - fraction) / gained).text : "",
             can_tell ? " left" : "");
-    bar.is_shown = true;
-    bar.last_time = now;
 }
 
 void clear_bar(void) {
-    if (bar.is_shown)
+    if (bar.is_shown && !is_json)
         fputs("\r\033[K", stderr);
     bar.is_shown = false;
 }

@@ -32,6 +32,7 @@ typedef enum Flag {
     MEMORY_LIMIT,
     CACHE_DIR,
     DUMP_DIR,
+    PROGRESS,
     JSON,
     QUIET,
     HELP,
@@ -60,6 +61,7 @@ static const struct {
                       "such as 512M or 8G (90% of what is free)"},
     [CACHE_DIR] = {"--cache-dir", NULL, "DIR", IN_RUN, "where compiled code is kept"},
     [DUMP_DIR] = {"--dump-dir", NULL, "DIR", IN_RUN, "write the generated source there"},
+    [PROGRESS] = {"--progress", NULL, "json", IN_RUN, "progress and messages as lines of JSON"},
     [JSON] = {"--json", NULL, NULL, IN_CHECK, "print the whole description, as JSON"},
     [QUIET] = {"--quiet", "-q", NULL, IN_BOTH, "print only warnings and errors"},
     [HELP] = {"--help", "-h", NULL, IN_ALL, "print this help"},
@@ -169,6 +171,12 @@ static void read_shard(Options *options, const char *text) {
         refuse("--shard %s: expected I/N with I from 0 to N - 1, such as 0/4 to 3/4", text);
 }
 
+static void read_progress(const char *text) {
+    if (!same_text(text, "json"))
+        refuse("--progress %s: the only choice is json; without it, a terminal gets a bar", text);
+    speak_json();
+}
+
 static void pass_on(Options *options, const char *key, json_t *value) {
     if (json_object_set_new(options->library, key, value))
         refuse("the value for %s is not UTF-8", key);
@@ -192,6 +200,7 @@ static void take_flag(Options *options, Flag flag, const char *value) {
     case MEMORY_LIMIT: pass_on(options, "memory_limit", read_size(value)); break;
     case CACHE_DIR: pass_on(options, "cache_dir", json_string(value)); break;
     case DUMP_DIR: pass_on(options, "dump_dir", json_string(value)); break;
+    case PROGRESS: read_progress(value); break;
     case JSON: options->json = true; break;
     case QUIET: options->quiet = true; break;
     default: print_help(options->command);

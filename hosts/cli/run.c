@@ -47,7 +47,7 @@ static bool reopen_saved_slice(Run *run) {
     if (!run->position.tick || run->position.slice.first == run->position.slice.stop)
         return false;
     if (!open_slice(&run->slice, &run->request, &run->store, run->position.slice)) {
-        note("warning: the checkpoint's simulations no longer fit in memory, so they start again");
+        warn("the checkpoint's simulations no longer fit in memory, so they start again");
         return false;
     }
     if (!load_checkpoint(&run->store, &run->position, run->slice.batch)) {
@@ -133,7 +133,7 @@ static void run_slice(Run *run) {
 }
 
 static void run_slices(Run *run) {
-    if (!run->request.options->quiet)
+    if (!run->request.options->quiet || speaks_json())
         start_bar(fraction_done(run));
     double start = run->last_checkpoint = seconds_now();
     while (run->position.slice.first < run->request.count) {
@@ -187,7 +187,7 @@ void run_command(const Options *options) {
     if (options->csv)
         write_csv(&run.request, &run.store.dataset);
     run.effort.seconds = seconds_now() - start;
-    if (!was_complete)
+    if (!was_complete && !speaks_json())
         summarize(&run.request, &run.store.dataset, run.effort);
     json_decref(run.position.spools_before_slice);
     json_decref(run.warnings);

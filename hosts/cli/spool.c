@@ -75,8 +75,7 @@ bool spools_reach(const Store *store, const json_t *mark) {
                 json_object_get(mark, array->name) && file_size(&spool) >= bytes &&
                 (!checksums || checksum_up_to(&spool, bytes) == whole_at(checksums, array->name));
             if (!reach)
-                note("warning: %s, which holds the spikes of '%s', is damaged", spool.path,
-                     array->name);
+                warn("%s, which holds the spikes of '%s', is damaged", spool.path, array->name);
             close_file(&spool);
         }
     return reach;

@@ -116,8 +116,8 @@ static void check_space(const Store *store) {
                store->path, bytes_label(needed).text,
                bytes_label(block * (double)disk.f_blocks).text);
     if (!store->old && needed > block * (double)disk.f_bavail)
-        note("warning: %s will take %s, but only %s are free", store->path,
-             bytes_label(needed).text, bytes_label(block * (double)disk.f_bavail).text);
+        warn("%s will take %s, but only %s are free", store->path, bytes_label(needed).text,
+             bytes_label(block * (double)disk.f_bavail).text);
 }
 
 Store inspect_store(const Request *request) {
@@ -252,7 +252,7 @@ void continue_store(Store *store) {
         json_object_set(attributes, "earlier_runs", earlier);
     offer_resume(store->path);
     if (differs) {
-        note("warning: %s was begun on another device or by another version, so its last bits may "
+        warn("%s was begun on another device or by another version, so its last bits may "
              "differ from an unbroken run's",
              store->path);
         describe_store(store);

@@ -1,6 +1,7 @@
 #include "summary.h"
 
 #include "csv.h"
+#include "failure.h"
 #include "table.h"
 #include "text.h"
 
@@ -11,6 +12,7 @@
 
 /* The first few measures are also shown at a few points of the first few swept axes. */
 enum { MOST_MEASURES = 4, MOST_AXES = 3, MOST_POINTS = 7, FLAGS = 3 };
+enum { LEAST_REPLAY_SECONDS = 20 };
 
 typedef struct Tally {
     double least, most, sum;
@@ -34,6 +36,7 @@ typedef struct Summary {
     Profile profiles[MOST_AXES];
     int shown_count, profile_count;
     int64_t failed, first_failed, flagged[FLAGS];
+    int64_t first_diverged; /* the row of the first with flag 1 */
 } Summary;
 
 static bool is_result(const Array *array) {
@@ -101,6 +104,8 @@ static void add_row(Summary *s, const Request *request, const Table *table) {
     int status = (int)*values_in_row(table, array_of_kind(s->dataset, STATUS));
     if (status && !s->failed++)
         s->first_failed = simulation_at(request, table->row);
+    if (status & 1 && !s->flagged[0])
+        s->first_diverged = table->row;
     for (int k = 0; k < FLAGS; k++)
         s->flagged[k] += status >> k & 1;
 }
@@ -194,16 +199,21 @@ static void print_effort(const Summary *s, const Request *request, Effort effort
     fputc('\n', stream);
 }
 
-static void report_failures(const Summary *s, const Request *request) {
+static void report_failures(const Summary *s, const Request *request, Effort effort) {
     static const char *const causes[FLAGS] = {
         "a state became infinite or NaN; try a smaller dt or another method",
         "an input was read where it has no value; see the input's 'after'",
         "a delay is outside 0 to max_delay"};
-    note("warning: %" PRId64 " of %s failed, number %" PRId64 " first; their measures are NaN",
-         s->failed, count_label(request->count, "simulation").text, s->first_failed);
+    warn("%" PRId64 " of %s failed, number %" PRId64 " first; their measures are NaN", s->failed,
+         count_label(request->count, "simulation").text, s->first_failed);
     for (int k = 0; k < FLAGS; k++)
         if (s->flagged[k])
             note("  %" PRId64 " with status flag %d: %s", s->flagged[k], 1 << k, causes[k]);
+    double seconds = fmax(LEAST_REPLAY_SECONDS, effort.running_seconds / 4);
+    char *states = s->flagged[0] ? first_bad_states(request, s->first_diverged, seconds) : NULL;
+    if (states)
+        note("  in number %" PRId64 ", %s", simulation_at(request, s->first_diverged), states);
+    free(states);
 }
 
 void summarize(const Request *request, const Dataset *dataset, Effort effort) {
@@ -222,6 +232,6 @@ void summarize(const Request *request, const Dataset *dataset, Effort effort) {
         print_effort(&s, request, effort);
     }
     if (s.failed)
-        report_failures(&s, request);
+        report_failures(&s, request, effort);
     free(s.tallies);
 }

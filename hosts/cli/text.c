@@ -35,6 +35,13 @@ char *formatted(const char *format, ...) {
     return text;
 }
 
+FILE *open_text(char **text, size_t *length) {
+    FILE *stream = open_memstream(text, length);
+    if (!stream)
+        fail("out of memory");
+    return stream;
+}
+
 bool same_text(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define COUNT_OF(items) ((int)(sizeof(items) / sizeof *(items)))
 
@@ -35,6 +36,9 @@ double seconds_now(void);
 /* Zeroed memory, and a new string; both are the caller's to free. */
 void *allocate(int64_t count, int64_t size);
 char *formatted(const char *format, ...) PRINTF_LIKE(1);
+
+/* A stream that prints into a new string, which is whole once the stream is closed. */
+FILE *open_text(char **text, size_t *length);
 
 /* NULL is the same as nothing. */
 bool same_text(const char *a, const char *b);

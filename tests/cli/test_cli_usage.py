@@ -279,3 +279,18 @@ def test_the_example_host(tmp_path):
     counts = call([tmp_path / "host", LIBRARY], env=ENVIRONMENT | {"XDG_CACHE_HOME": str(CACHE)}).stdout.split()
     # A first spike within 2 ms, then the classical periods of 14.64 and 11.57 ms.
     assert counts == ["0", "69", "87", "spikes"]
+
+
+def test_progress_and_messages_as_lines_of_json(tmp_path):
+    def events(*words, status=0):
+        done = run(NETWORK, tmp_path / 'a "b".zarr', "--progress", "json", *words, status=status)
+        assert not done.stdout
+        return [json.loads(line) for line in done.stderr.splitlines()]
+
+    told = events("--set", "/parameters/idle=1", "--quiet")
+    fractions = [event["fraction"] for event in told if event["event"] == "progress"]
+    assert fractions == sorted(fractions) and (fractions[0], fractions[-1]) == (0, 1)
+    assert ["idle" in event["text"] for event in told if event["event"] == "warning"] == [True]
+    (refusal,) = events(status=2)
+    assert refusal["event"] == "error" and 'a "b".zarr holds a result' in refusal["text"]
+    assert "g?n" in events("--set", os.fsdecode(b"g\xffn=1"), status=2)[0]["text"]

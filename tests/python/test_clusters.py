@@ -97,6 +97,8 @@ def test_errors_and_warnings_come_back_from_the_workers(client):
     with pytest.warns(nb.NeurobatchWarning, match="idle") as caught:
         nb.run(changed(DECAY, parameters={"idle": 1}), client=client, slices=4, **OPTIONS)
     assert sum(warning.category is nb.NeurobatchWarning for warning in caught) == 1
+    with pytest.warns(nb.NeurobatchWarning, match="in number 1, cell.x.0. went first"):
+        nb.run(changed(DECAY, batch=[{"axis": "a", "set": {"cell.tau": [1, 0, 0]}}]), client=client, **OPTIONS)
 
 
 def test_each_worker_takes_a_slice_and_ctrl_c_frees_them(client):
@@ -116,6 +118,41 @@ def test_each_worker_takes_a_slice_and_ctrl_c_frees_them(client):
     signal.signal(signal.SIGINT, before)
     interrupting.result()
     assert wait_until(lambda: busy() == [0, 0])
+
+
+def test_pending_workers_are_waited_for_and_late_ones_join_in(whole, tmp_path):
+    """Each slice stands still until both workers have had one."""
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "preload.py").write_text(f"""if True:
+        import pathlib, time
+        from neurobatch import _dask
+        def choose(options, rank, threads, real=_dask.worker_options, marks=pathlib.Path({str(tmp_path)!r})):
+            (marks / f"rank-{{rank}}").touch()
+            while len(list(marks.glob("rank-*"))) < 2:
+                time.sleep(0.05)
+            return real(options, rank, threads)
+        _dask.worker_options = choose""")
+    settings = {"threads_per_worker": 4, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    settings |= {"local_directory": str(tmp_path), "preload": [str(tmp_path / "preload.py")]}
+    with (
+        concurrent.futures.ThreadPoolExecutor() as pool,
+        distributed.LocalCluster(n_workers=0, **settings) as cluster,
+        distributed.Client(cluster, timeout=PATIENCE) as client,
+    ):
+        running = pool.submit(nb.run, NETWORK, client=client, output=tmp_path / "shards", **OPTIONS)
+        wait_until(lambda: cluster.scheduler.tasks)
+        cluster.scale(1)
+        wait_until(lambda: any(tmp_path.glob("rank-*")) or running.done())
+        assert len(cluster.scheduler.workers) == 1 and (tmp_path / "rank-0").exists()
+        cluster.scale(2)
+        assert_same_result(running.result(PATIENCE), whole)
+    assert sorted(path.name for path in tmp_path.glob("rank-*")) == ["rank-0", "rank-1"]
+    assert len(list((tmp_path / "shards").iterdir())) == 16
+
+
+def test_a_late_worker_takes_a_free_gpu():
+    ranks = _dask.rank_workers([(name, "node") for name in "abcd"], {"d": 0, "gone": 1, "b": 2})
+    assert ranks == {"a": 1, "b": 2, "c": 3, "d": 0}
 
 
 def test_workers_that_see_the_same_gpus_take_one_each(monkeypatch):

@@ -83,3 +83,29 @@ def test_auto_on_the_cpu_beside_a_gpus_driver(tmp_path):
     assert [len(re.findall(words, line)) for line in said[:4]] == [1] * 4 and said[4:] == ["[]"] * 4
     command = [BUILD / "neurobatch", "run", "decay.json", "-o", "out.zarr", "--quiet", "--cache-dir", CACHE]
     assert re.search(words, subprocess.run(command, capture_output=True, text=True, check=True, **where).stderr)
+
+
+@pytest.mark.parametrize(
+    ("start", "gain", "words"),
+    [
+        # 2^k overflows at k = 1024. The follower goes a tick later, and so is not named.
+        (1, [0, 1, 3], "number 1 first.*in number 1, cell.x.2. went first, at t = 1024$"),
+        ("log(i - 1)", [0, 1, 3], "number 0 first.*in number 0, cell.x.0. went first, at t = 0$"),
+    ],
+)
+def test_the_state_that_went_first_is_named(tmp_path, start, gain, words):
+    cell = {"size": 3, "state": {"a": 0, "x": start}, "equations": ["da/dt = x / 8", "dx/dt = gain * i / 2 * x"]}
+    config = {"version": 1, "dt": 1, "duration": 5000, "method": "euler", "precision": "float64"}
+    config |= {
+        "parameters": {"gain": 0},
+        "populations": {"cell": cell},
+        "batch": [{"axis": "g", "set": {"gain": gain}}],
+    }
+    for output in None, tmp_path / "python.zarr":
+        with pytest.warns(nb.NeurobatchWarning, match=words) as caught:
+            nb.run(config, output=output, **OPTIONS)
+        assert len(caught) == 1
+    command = [BUILD / "neurobatch", "run", "-", "-o", tmp_path / "out.zarr", "--cache-dir", CACHE]
+    command += ["--device", OPTIONS["device"]]
+    said = subprocess.run(command, input=json.dumps(config), capture_output=True, text=True, check=True).stderr
+    assert re.search(words, said, re.DOTALL)

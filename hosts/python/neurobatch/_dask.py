@@ -1,6 +1,6 @@
 """Runs the slices of a batch on Dask's workers."""
 
-import collections
+import contextlib
 import fcntl
 import itertools
 import os
@@ -9,7 +9,7 @@ import shutil
 import socket
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from typing import Any
 import xarray as xr
 
 from . import _cuda
+from ._command import write_store
 from ._errors import FileError, InvalidError
 from ._handle import Options
 from ._in_memory import simulate
@@ -25,9 +26,11 @@ from ._join import join
 from ._open import is_store
 from ._open import open as open_result
 from ._request import Listener, Request
-from ._to_store import write_store
 
 _SHARD = re.compile(r"shard-\d+-of-(\d+)\.zarr")
+_SLICES_A_WORKER = 4
+_LEAST_SLICES_AFTER_A_WAIT = 16  # workers that trickle in are the first of an unknown number
+_LOOK_SECONDS = 0.5  # between looks for new workers
 _turns: dict[str, threading.Lock] = {}  # by worker: it has one device, so it runs one slice at a time
 
 
@@ -37,7 +40,6 @@ class _Orders:
 
     request: Request
     slices: int
-    ranks: Mapping[object, int]
     folder: Path | None
 
 
@@ -45,13 +47,18 @@ def _whereabouts(dask_worker: Any) -> tuple[object, tuple[str, str | None]]:
     return dask_worker.name, (socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"))
 
 
-def rank_workers(workers: Iterable[tuple[object, object]]) -> dict[object, int]:
-    """Numbers the workers that see the same GPUs from 0. It goes by name, which a restarted worker keeps."""
+def rank_workers(
+    workers: Iterable[tuple[object, object]], earlier: Mapping[object, int] | None = None
+) -> dict[object, int]:
+    """Numbers the workers that see the same GPUs from 0. Each keeps its `earlier` number, and a new one takes the
+    lowest that is free. It goes by name, which a restarted worker keeps."""
+    known = earlier or {}
     ranks: dict[object, int] = {}
-    seen = collections.Counter[object]()
-    for name, place in sorted(workers, key=str):
-        ranks[name] = seen[place]
-        seen[place] += 1
+    taken: set[tuple[object, int]] = set()
+    for name, place in sorted(workers, key=lambda worker: (worker[0] not in known, str(worker))):
+        wishes = itertools.chain([known.get(name, 0)], itertools.count())
+        ranks[name] = next(rank for rank in wishes if (place, rank) not in taken)
+        taken.add((place, ranks[name]))
     return ranks
 
 
@@ -79,7 +86,7 @@ def _is_being_written(store: Path) -> bool:
     return False
 
 
-def _run_slice(orders: _Orders, index: int) -> tuple[xr.Dataset | None, list[str]]:
+def _run_slice(orders: _Orders, index: int, ranks: Mapping[object, int]) -> tuple[xr.Dataset | None, list[str]]:
     """On a worker. It gives the same if it is run again, as it is when its worker dies."""
     from distributed import get_worker
 
@@ -92,7 +99,7 @@ def _run_slice(orders: _Orders, index: int) -> tuple[xr.Dataset | None, list[str
 
     warnings: list[str] = []
     listener = Listener(stop_if_cancelled, warnings.extend)
-    options = worker_options(request.options, orders.ranks.get(worker.name, os.getpid()), worker.state.nthreads)
+    options = worker_options(request.options, ranks.get(worker.name, os.getpid()), worker.state.nthreads)
     with _turns.setdefault(worker.address, threading.Lock()):
         stop_if_cancelled()
         if orders.folder is None:
@@ -126,33 +133,88 @@ def prepare_folder(folder: Path, slices: int | None, resume: bool, overwrite: bo
     return count
 
 
-def _same(orders: _Orders) -> _Orders:
+def _same(orders: Any) -> Any:
     return orders
+
+
+class _Workers:
+    """The cluster's workers, as they come and go."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self.places: dict[str, tuple[object, object]] = {}  # by address
+        self.ranks: dict[object, int] = {}
+
+    def look(self) -> list[str]:
+        """Returns their addresses."""
+        present = self._client.nthreads()
+        if new := [address for address in present if address not in self.places]:
+            self.places |= self._client.run(_whereabouts, workers=new, on_error="ignore")
+        self.places = {address: place for address, place in self.places.items() if address in present}
+        self.ranks = rank_workers(self.places.values(), self.ranks)
+        return list(self.places)
+
+    def wait_and_choose_slices(self) -> int:
+        least = 1
+        while not self.look():
+            least = _LEAST_SLICES_AFTER_A_WAIT
+            time.sleep(_LOOK_SECONDS)
+        planned = len(getattr(self._client.cluster, "plan", ()))  # those of a job queue too, while they are pending
+        return max(_SLICES_A_WORKER * max(len(self.places), planned), least)
+
+
+def _deal(client: Any, workers: _Workers, orders: Any, slices: int, listener: Listener) -> list[Any]:
+    """Gives each worker one slice at a time. The scheduler would fill a worker's threads with slices, which take
+    turns there, and leave none for a worker that comes later."""
+    from distributed import wait
+
+    waiting, parts = list(reversed(range(slices))), []
+    running: dict[str, Any] = {}
+    try:
+        while waiting or running:
+            for address in workers.look():
+                if waiting and address not in running:
+                    where = {"workers": [address], "allow_other_workers": True, "pure": False}
+                    running[address] = client.submit(_run_slice, orders, waiting.pop(), workers.ranks, **where)
+            if not running:
+                time.sleep(_LOOK_SECONDS)
+                continue
+            with contextlib.suppress(TimeoutError):
+                wait(list(running.values()), _LOOK_SECONDS, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+            for address in [address for address, future in running.items() if future.done()]:
+                part, warnings = running[address].result()
+                running.pop(address).release()  # or it would be run again if its worker died now
+                parts.append(part)
+                listener.warnings(warnings)
+            listener.progress(len(parts) / slices)
+    finally:
+        client.cancel(list(running.values()))
+    return parts
 
 
 def run_on_workers(
     request: Request, client: Any, slices: int | None, folder: Path | None, listener: Listener
 ) -> xr.Dataset:
-    from distributed import as_completed
-
-    workers = client.run(_whereabouts, on_error="ignore")
-    ranks = rank_workers(workers.values())
-    slices = min(slices or len(ranks) or 1, request.simulations)
-    # A task and not scattered data, so that the scheduler can make it again when a worker dies.
-    orders = client.submit(_same, _Orders(request, slices, ranks, folder), pure=False)
-    # Dealt out, or the scheduler would fill the threads of the worker that has the orders, where they take turns.
-    places = itertools.cycle([{"workers": [address], "allow_other_workers": True} for address in workers] or [{}])
-    futures = [client.submit(_run_slice, orders, index, pure=False, **next(places)) for index in range(slices)]
-    parts = []
+    workers = _Workers(client)
+    tasks = [client.submit(_same, None, pure=False)]  # an adaptive cluster starts no worker until it has a task
     try:
-        for future in as_completed(futures):  # type: ignore[no-untyped-call]
-            part, warnings = future.result()
-            future.release()  # or it would be run again if its worker died now
-            parts.append(part)
-            listener.warnings(warnings)
-            listener.progress(len(parts) / slices)
+        slices = min(slices or workers.wait_and_choose_slices(), request.simulations)
+        # A task and not scattered data, so that the scheduler can make it again when a worker dies.
+        tasks.append(client.submit(_same, _Orders(request, slices, folder), pure=False))
+        parts = _deal(client, workers, tasks[-1], slices, listener)
     finally:
-        client.cancel([orders, *futures])
+        client.cancel(tasks)
     if folder:
         return open_result([_shard_path(folder, index, slices) for index in range(slices)])
     return join(parts).load()
+
+
+def call_on_a_worker(client: Any, function: Callable[..., str | None], request: Request, *more: Any) -> str | None:
+    """The client may lack the device. A cluster whose workers have all gone is not waited for."""
+    from distributed import wait
+
+    future = client.submit(function, request, request.options, *more, pure=False)
+    while not future.done() and client.nthreads():
+        with contextlib.suppress(TimeoutError):
+            wait([future], _LOOK_SECONDS)  # type: ignore[no-untyped-call]
+    return future.result() if future.status == "finished" else None

@@ -1,32 +1,27 @@
 """A configuration, run to its end."""
 
 import operator
-import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import xarray as xr
 
+from ._command import write_store
 from ._config import Source
-from ._dask import prepare_folder, run_on_workers
+from ._dask import call_on_a_worker, prepare_folder, run_on_workers
 from ._errors import InvalidError
+from ._failure import first_bad_states, warn_of_failures
 from ._handle import Options, warn
 from ._in_memory import check_room_for_result, simulate
 from ._open import PathName
 from ._open import open as open_result
 from ._progress import Progress
 from ._request import Listener, Request
-from ._to_store import write_store
 from ._units import refuse_units
 
-_COMMANDS_COUNT_OF_FAILURES = re.compile(r"\d+ of .* simulations? failed")
-_FLAGS = {
-    1: "a state became infinite or NaN",
-    2: "an input was read where it has no value",
-    4: "a delay is out of range",
-}
+_LEAST_REPLAY_SECONDS = 20
 
 
 class _Warner:
@@ -38,15 +33,7 @@ class _Warner:
     def __call__(self, messages: Iterable[str]) -> None:
         new = [message for message in dict.fromkeys(messages) if message not in self._seen]
         self._seen.update(new)
-        warn(message for message in new if not _COMMANDS_COUNT_OF_FAILURES.match(message))
-
-
-def _warn_of_failures(status: xr.DataArray) -> None:
-    failed = np.flatnonzero(status.values)
-    if failed.size:
-        first = status["simulation"].values[failed[0]]
-        causes = "; ".join(f"status {flag}: {cause}" for flag, cause in _FLAGS.items() if (status & flag).any())
-        warn([f"{failed.size} of {status.size} simulations failed, number {first} first ({causes})"])
+        warn(new)
 
 
 def run(
@@ -66,7 +53,7 @@ def run(
     A batch that the device cannot hold is run slice after slice. With `output`, the result goes to that store, as
     `neurobatch run` writes it, and is opened lazily; `resume` and `overwrite` say what becomes of an earlier one.
 
-    With a Dask `client`, the batch is cut into `slices` (by default one for each worker) that run on the workers,
+    With a Dask `client`, the batch is cut into `slices` (by default a few for each worker) that run on the workers,
     and `output` is a folder that receives a store for each.
 
     `progress` shows a bar, by default if somebody is watching.
@@ -80,6 +67,7 @@ def run(
     path = None if output is None else Path(output).absolute()
     if not path:
         check_room_for_result(request)
+    start = time.monotonic()
     with Progress(progress) as bar:
         listener = Listener(bar.update, _Warner())
         if client is not None:
@@ -91,5 +79,12 @@ def run(
             result = open_result(path)
         else:
             result = simulate(request, options, range(request.simulations), listener)
-    _warn_of_failures(result["status"])
+    seconds = max(_LEAST_REPLAY_SECONDS, (time.monotonic() - start) / 4)
+
+    def replay(position: int) -> str | None:
+        if client is None:
+            return first_bad_states(request, options, position, seconds)
+        return call_on_a_worker(client, first_bad_states, request, position, seconds)
+
+    warn_of_failures(result["status"], replay)
     return result
