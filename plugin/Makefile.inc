@@ -11,6 +11,7 @@ plugin_libplugin_la_SOURCES += plugin/frame.c plugin/frame.h
 plugin_libplugin_la_SOURCES += plugin/jobs.c plugin/jobs.h
 plugin_libplugin_la_SOURCES += plugin/launch.c plugin/launch.h
 plugin_libplugin_la_SOURCES += plugin/manifest.c plugin/manifest.h
+plugin_libplugin_la_SOURCES += plugin/migration.c plugin/migration.h
 plugin_libplugin_la_SOURCES += plugin/neurobatch.c
 plugin_libplugin_la_SOURCES += plugin/queue.c plugin/queue.h
 plugin_libplugin_la_SOURCES += plugin/ridge.c plugin/ridge.h

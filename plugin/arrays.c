@@ -15,7 +15,7 @@ static const Variable *find_array(nb_batch *batch, const char *call, const char 
             refuse(call, "'%s' is a record; read it from a step's frame with nb_read", name);
     Strings known = {0};
     FOR_EACH (array, engine->net->arrays)
-        if (array->kind <= KIND_SWEPT)
+        if (is_public(array))
             PUSH(&batch->scratch, known, array->name);
     const char *mend = suggestion(&batch->scratch, name, known);
     FOR_EACH (other, known)
@@ -52,7 +52,7 @@ void batch_set(nb_batch *batch, const char *name, const nb_array *from) {
     const Variable *array = find_array(batch, "nb_set", name);
     nb_array on_device = shaped_array(batch->engine, array);
     Device *device = device_of(batch);
-    if (array->kind > KIND_INPUT)
+    if (!is_settable(array))
         refuse("nb_set", "'%s' is read-only; parameters, states and inputs can be set", name);
     check_array("nb_set", from);
     if (!repeats_to(from, &on_device))

@@ -104,7 +104,8 @@ static void plan_candidate(const Candidate *candidate) {
     const nb_batch *batch = candidate->batch;
     FileAccess files = batch->files;
     files.memory_limit = batch->memory_limit ? batch->memory_limit : most_of(host_free_bytes());
-    engine_plan(candidate->engine, candidate->config, files, device_limit(batch));
+    engine_plan(candidate->engine, candidate->config, files, device_limit(batch),
+                batch->dump_dir != NULL);
 }
 
 static bool is_too_large(const Engine *engine) {
@@ -117,7 +118,7 @@ static void describe_plan(void *context) {
     plan_candidate(candidate);
     if (is_too_large(engine))
         PUSH(&engine->arena, engine->net->warnings,
-             excess_text(engine->program, &engine->footprint));
+             excess_text(engine->compiled, &engine->footprint));
     candidate->description = describe_batch(candidate->batch, engine);
 }
 
@@ -147,7 +148,7 @@ static void replace_engine(void *context) {
     Engine *engine = candidate->engine;
     plan_candidate(candidate);
     if (is_too_large(engine))
-        fail(NB_NO_MEMORY, "%s", excess_text(engine->program, &engine->footprint));
+        fail(NB_NO_MEMORY, "%s", excess_text(engine->compiled, &engine->footprint));
     engine_compile(engine, batch->dump_dir);
     int64_t for_frames = frame_limit(batch, engine);
     if (engine->footprint.device_bytes + held_bytes(batch) > engine->footprint.limit)

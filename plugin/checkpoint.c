@@ -8,7 +8,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
-enum { FORMAT = 1, ALIGNMENT = 8, SET_BY_HOST = 1 };
+enum { FORMAT = 2, ALIGNMENT = 8, WORD_BITS = 32, SET_BY_HOST = 1 };
 static const char MAGIC[8] = "NBCKPT\r\n";
 
 /* The kernels count ticks in float64. No run gets this far: it takes months at a tick in 1 ns. */
@@ -106,9 +106,10 @@ static Header check_envelope(const char *bytes, int64_t size) {
     memcpy(&checksum, bytes + size - sizeof checksum, sizeof checksum);
     if (checksum != crc32_of(bytes, (size_t)size - sizeof checksum))
         refuse("nb_load", "the checkpoint's checksum is wrong: it was altered or damaged");
-    if (header.format != FORMAT)
+    if (header.format < 1 || header.format > FORMAT)
         fail(NB_WRONG_VERSION,
-             "nb_load: checkpoint format %" PRIu32 " is unknown; this release reads format %d, so "
+             "nb_load: checkpoint format %" PRIu32
+             " is unknown; this release reads formats 1 to %d, so "
              "use a later one",
              header.format, FORMAT);
     return header;
@@ -147,9 +148,17 @@ static Map index_entries(Arena *scratch, const char *bytes, const Header *header
     return entries;
 }
 
+static void rename_from_format_1(const Engine *engine, Map *entries) {
+    FOR_EACH (array, engine->net->arrays) {
+        const char *former = map_get(&engine->format_1_names, array->name);
+        if (former && map_get(entries, former))
+            map_put(entries, array->name, map_get(entries, former));
+    }
+}
+
 /* A spike of a neuron that does not exist would send delivery out of bounds. */
 static void check_spike_ring(const Group *population, const Variable *ring, const Stored *stored) {
-    int64_t words = spike_words(population), used = population->size % WARP;
+    int64_t words = divide_up(population->size, WORD_BITS), used = population->size % WORD_BITS;
     for (int64_t w = words - 1; used && w < stored->header.items; w += words) {
         uint32_t word = 0;
         memcpy(&word, stored->items + w * (int64_t)sizeof word, sizeof word);
@@ -166,7 +175,7 @@ static void check_entries(const Engine *engine, const Map *entries) {
             refuse_damage(array->name);
     }
     FOR_EACH (population, engine->net->populations) {
-        const Variable *ring = plan_of(engine->program, population)->spike_ring;
+        const Variable *ring = engine->compiled->spike_rings[population->id];
         if (ring && is_saved(ring))
             check_spike_ring(population, ring, map_get(entries, ring->name));
     }
@@ -202,6 +211,8 @@ void batch_load(nb_batch *batch, const void *buffer, int64_t size) {
     if (header.tick < 0 || header.tick > LAST_EXACT_TICK)
         refuse_damage("tick");
     Map entries = index_entries(&batch->scratch, buffer, &header);
+    if (header.format == 1)
+        rename_from_format_1(engine, &entries);
     check_entries(engine, &entries);
 
     Failure failure;

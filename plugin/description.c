@@ -70,7 +70,7 @@ static void put_settings(Text *json, const Engine *engine) {
         put_whole(json, "duration_ticks", net->duration);
     put_text(json, "precision", dtype_name(dtype_of(net->g->real)));
     put_whole(json, "neurons", net->neurons);
-    put_whole(json, "team", engine->program->layout.team);
+    put_whole(json, "team", engine->compiled->team);
     for (int k = 0; k < DIGEST_BYTES; k++)
         text_add(&digest, "%02x", net->digest[k]);
     put_text(json, "digest", digest.data);
@@ -106,7 +106,7 @@ static void put_coordinates(Text *json, const Network *net, const Output *output
         return;
     if (neurons.items && !output->across && output->section != SECTION_READOUT)
         put_wholes(json, output->elements.dims[0], neurons.items, neurons.count);
-    if (neurons.items && output->section == SECTION_MEASURE && output->stat == STAT_CORR)
+    if (neurons.items && same_text(output->stat, "corr"))
         put_wholes(json, dimension_of(json, net, output, "other"), neurons.items, neurons.count);
     if (simulations.items)
         put_wholes(json, dimension_of(json, net, output, "simulation"), simulations.items,
@@ -157,19 +157,15 @@ static void put_record(Text *json, const Network *net, const Output *output) {
     put_array(json, output->name, "record", dtype_of(net->g->real), shape, false, window);
 }
 
-static void put_arrays(Text *json, const Program *p) {
-    static const char *const kinds[] = {
-        [KIND_PARAMETER] = "parameter", [KIND_STATE] = "state",     [KIND_INPUT] = "input",
-        [KIND_STATUS] = "status",       [KIND_MEASURE] = "measure", [KIND_READOUT] = "readout",
-        [KIND_SWEPT] = "swept"};
+static void put_arrays(Text *json, const Compiled *c) {
     put_open(json, "arrays", '{');
-    FOR_EACH (array, p->net->arrays)
-        if (array->kind <= KIND_SWEPT)
-            put_array(json, array->name, kinds[array->kind], dtype_of(array->type), array->shape,
-                      array->kind <= KIND_INPUT, NULL);
-    FOR_EACH (output, p->net->outputs)
+    FOR_EACH (array, c->net->arrays)
+        if (is_public(array))
+            put_array(json, array->name, kind_info[array->kind].name, dtype_of(array->type),
+                      array->shape, is_settable(array), NULL);
+    FOR_EACH (output, c->net->outputs)
         if (output->section == SECTION_RECORD)
-            put_record(json, p->net, output);
+            put_record(json, c->net, output);
     put_close(json, '}');
 }
 
@@ -201,7 +197,7 @@ static void put_configuration(Text *json, nb_batch *batch, const Engine *engine)
     FOR_EACH (output, engine->net->outputs)
         put_coordinates(json, engine->net, output);
     put_close(json, '}');
-    put_arrays(json, engine->program);
+    put_arrays(json, engine->compiled);
 }
 
 const char *describe_batch(nb_batch *batch, const Engine *engine) {

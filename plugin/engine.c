@@ -4,6 +4,7 @@
 #include "core/base/thread.h"
 #include "core/expr/rewrite.h"
 #include "plugin/jobs.h"
+#include "plugin/migration.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,6 +24,7 @@ typedef struct Planning {
     const char *config;
     FileAccess files;
     int64_t memory_limit;
+    bool keeps_dumps;
 } Planning;
 
 /* A rule may name a parameter through others that follow it. */
@@ -43,14 +45,15 @@ static void find_wiring_parameters(Engine *engine) {
     }
 }
 
-static void read_and_lower(void *context) {
+static void read_and_compile(void *context) {
     const Planning *planning = context;
     Engine *engine = planning->engine;
     engine->net = read_network(&engine->arena, planning->config, planning->files);
     find_wiring_parameters(engine);
-    engine->program = lower_network(engine->net, &engine->device->target);
-    engine->footprint = plan_footprint(engine->program, engine->device, planning->memory_limit);
-    engine->manifest = manifest_new(engine->program);
+    engine->format_1_names = format_1_names(engine->net);
+    engine->compiled = compile_network(engine->net, &engine->device->target, planning->keeps_dumps);
+    engine->footprint = plan_footprint(engine->compiled, engine->device, planning->memory_limit);
+    engine->manifest = manifest_new(engine->compiled);
 }
 
 /* The generator recurses along chains of operations. Pages that it does not reach cost nothing. */
@@ -59,25 +62,37 @@ static size_t generator_stack(int64_t operations) {
     return (size_t)min64(LEAST + operations * PER_OPERATION, MOST);
 }
 
-void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit) {
-    run_on_deep_stacks(read_and_lower, &(Planning){engine, config, files, memory_limit}, NULL,
+void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit,
+                 bool keeps_dumps) {
+    run_on_deep_stacks(read_and_compile,
+                       &(Planning){engine, config, files, memory_limit, keeps_dumps}, NULL,
                        generator_stack((int64_t)strnlen(config, 1 << 20)));
 }
 
 static void print_sources(void *context) {
     Engine *engine = context;
-    engine->sources[STEP] = print_step_kernel(engine->program);
-    engine->sources[VALUES] = print_value_kernel(engine->program);
+    engine->sources[STEP] = step_source(engine->compiled);
+    engine->sources[VALUES] = value_source(engine->compiled);
 }
 
-static void dump_source(Engine *engine, const char *folder, const KernelSource *source) {
-    Arena *arena = &engine->arena;
-    const char *path =
-        formatted(arena, "%s/%s.%s", folder, source->name, engine->device->is_host ? "c" : "cu");
-    mkdir(folder, 0777);
+static void write_dump(Arena *arena, const char *folder, Dump dump) {
+    const char *path = formatted(arena, "%s/%s", folder, dump.name);
     int file = close_with(arena, open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (file < 0 || !write_whole(file, source->text, strlen(source->text)))
+    if (file < 0 || !write_whole(file, dump.text, strlen(dump.text)))
         fail(NB_IO, "dump_dir: cannot write %s: %s", path, error_text(arena, errno));
+}
+
+static void write_dumps(Engine *engine, const char *folder) {
+    Arena *arena = &engine->arena;
+    mkdir(folder, 0777);
+    for (int k = 0; k < COUNT_OF(engine->sources); k++) {
+        const KernelSource *source = &engine->sources[k];
+        const char *name =
+            formatted(arena, "%s.%s", source->name, engine->device->is_host ? "c" : "cu");
+        write_dump(arena, folder, (Dump){name, source->text});
+    }
+    FOR_EACH (dump, engine->compiled->dumps)
+        write_dump(arena, folder, *dump);
 }
 
 typedef struct Compiling {
@@ -94,30 +109,29 @@ static void compile_one(void *context) {
 void engine_compile(Engine *engine, const char *dump_dir) {
     Device *device = engine->device;
     size_t stack = generator_stack(engine->net->operations);
-    if (engine->program->gathers.count)
+    if (engine->compiled->sinks.gathers.count)
         device->ops->need_linear_algebra(device);
     run_on_deep_stacks(print_sources, engine, NULL, stack);
-    for (int k = 0; dump_dir && k < COUNT_OF(engine->sources); k++)
-        dump_source(engine, dump_dir, &engine->sources[k]);
+    if (dump_dir)
+        write_dumps(engine, dump_dir);
     run_on_deep_stacks(compile_one, &(Compiling){device, &engine->sources[STEP], &engine->step},
                        &(Compiling){device, &engine->sources[VALUES], &engine->values}, stack);
 }
 
 static void index_arrays(Engine *engine) {
     const Network *net = engine->net;
-    const Program *p = engine->program;
+    const Compiled *c = engine->compiled;
     engine->named = (Map){.arena = &engine->arena, .by_text = true};
     engine->slots = NEW_ARRAY(&engine->arena, Slot, net->arrays.count);
     engine->pinned = NEW_ARRAY(&engine->arena, int32_t, net->arrays.count);
-    engine->readouts_are_solved = NEW_ARRAY(&engine->arena, bool, p->readouts.count + 1);
+    engine->readouts_are_solved = NEW_ARRAY(&engine->arena, bool, c->sinks.readouts.count + 1);
     FOR_EACH (array, net->arrays) {
         engine->slots[array->slot].view = -1;
-        if (array->kind <= KIND_SWEPT)
+        if (is_public(array))
             map_put(&engine->named, array->name, array);
     }
-    for (int k = 0; k < p->jobs.count; k++)
-        if (p->jobs.items[k]->purpose == JOB_VIEW)
-            engine->slots[p->jobs.items[k]->assign.to->slot].view = k;
+    for (int k = c->jobs.views.first; k < c->jobs.views.stop; k++)
+        engine->slots[c->jobs.list.items[k]->to->slot].view = k;
 }
 
 void engine_allocate(Engine *engine) {
@@ -200,7 +214,7 @@ nb_array shaped_array(const Engine *engine, const Variable *variable) {
 size_t start_arguments(const Engine *engine, Launch *launch, int64_t tick, int64_t run) {
     const Network *net = engine->net;
     size_t bytes =
-        offsetof(Launch, records) + (size_t)record_slots(engine->program) * sizeof(void *);
+        offsetof(Launch, records) + (size_t)record_slots(&engine->compiled->sinks) * sizeof(void *);
     memset(launch, 0, bytes);
     launch->tick = tick;
     launch->first = net->first;

@@ -24,11 +24,12 @@ typedef struct Engine {
     Arena arena;
     Device *device;
     Network *net;
-    Program *program;
+    Compiled *compiled;
     Footprint footprint;
     Manifest *manifest;
     Map named;  /* the arrays that hosts can name */
     Map wiring; /* from an array to a projection whose `connect` depends on it */
+    Map format_1_names;
     KernelSource sources[2];
     Kernel *step, *values;
     void **arrays; /* by slot, as are the next two */
@@ -49,7 +50,8 @@ typedef struct Engine {
 
 /* The stages of nb_configure. Each may fail; engine_free undoes whatever was done. */
 Engine *engine_new(Device *device);
-void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit);
+void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit,
+                 bool keeps_dumps);
 void engine_compile(Engine *engine, const char *dump_dir);
 void engine_allocate(Engine *engine);
 void engine_start(Engine *engine);

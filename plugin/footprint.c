@@ -24,80 +24,80 @@ static int64_t allocated_bytes(const Device *device, int64_t bytes) {
     return rounded_up(max64(bytes, 1), bytes > LARGE_GRANULE / 2 ? LARGE_GRANULE : SMALL_GRANULE);
 }
 
-static int64_t share_for(const Program *p, const Record *record, int64_t ticks, int64_t held) {
+static int64_t share_for(const Compiled *c, const Record *record, int64_t ticks, int64_t held) {
     Window window = record->output->window;
     int64_t samples = min64(divide_up(ticks, window.every), samples_before(window, MAX_TICKS));
     int64_t bytes = record->sample_bytes;
-    if (held != p->net->held && !record->output->simulations.items)
-        bytes = (int64_t)fmin(ceil((double)bytes / (double)p->net->held * (double)held), 0x1p62);
+    if (held != c->net->held && !record->output->simulations.items)
+        bytes = (int64_t)fmin(ceil((double)bytes / (double)c->net->held * (double)held), 0x1p62);
     return rounded_up(size_mul(samples, bytes), SMALL_GRANULE);
 }
 
-int64_t buffer_share(const Program *p, const Record *record, int64_t ticks) {
-    return share_for(p, record, ticks, p->net->held);
+int64_t buffer_share(const Compiled *c, const Record *record, int64_t ticks) {
+    return share_for(c, record, ticks, c->net->held);
 }
 
-static int64_t buffer_bytes(const Program *p, int64_t ticks, int64_t held) {
+static int64_t buffer_bytes(const Compiled *c, int64_t ticks, int64_t held) {
     int64_t bytes = 0;
-    FOR_EACH (record, p->records)
-        bytes = size_add(bytes, share_for(p, record, ticks, held));
+    FOR_EACH (record, c->sinks.records)
+        bytes = size_add(bytes, share_for(c, record, ticks, held));
     return bytes;
 }
 
 /* A buffer holds at least one sample of each record. */
-static int64_t buffer_room(const Program *p, int64_t limit, int64_t held) {
-    return max64(min64(MOST_BUFFER_BYTES, limit / 16), buffer_bytes(p, 1, held));
+static int64_t buffer_room(const Compiled *c, int64_t limit, int64_t held) {
+    return max64(min64(MOST_BUFFER_BYTES, limit / 16), buffer_bytes(c, 1, held));
 }
 
-static int64_t array_bytes_for(const Program *p, const Device *device, int64_t held) {
+static int64_t array_bytes_for(const Compiled *c, const Device *device, int64_t held) {
     int64_t bytes = 0;
-    FOR_EACH (array, p->net->arrays)
+    FOR_EACH (array, c->net->arrays)
         bytes = size_add(bytes, allocated_bytes(device, variable_bytes(array, held)));
     return bytes;
 }
 
 /* The CPU writes straight into frames. */
-static bool needs_buffers(const Program *p, const Device *device) {
-    return !device->is_host && p->records.count;
+static bool needs_buffers(const Compiled *c, const Device *device) {
+    return !device->is_host && c->sinks.records.count;
 }
 
 /* An upper bound, which unlike the exact figure never falls as `held` grows. */
-static bool would_fit(const Program *p, const Device *device, int64_t limit, int64_t held) {
-    int64_t buffer = needs_buffers(p, device) ? buffer_room(p, limit, held) : 0;
+static bool would_fit(const Compiled *c, const Device *device, int64_t limit, int64_t held) {
+    int64_t buffer = needs_buffers(c, device) ? buffer_room(c, limit, held) : 0;
     int64_t buffers = buffer ? size_mul(2, allocated_bytes(device, buffer)) : 0;
-    return size_add(array_bytes_for(p, device, held), buffers) <= limit;
+    return size_add(array_bytes_for(c, device, held), buffers) <= limit;
 }
 
-static int64_t count_that_fit(const Program *p, const Device *device, int64_t limit) {
-    int64_t fitting = 0, excessive = p->net->total + 1;
+static int64_t count_that_fit(const Compiled *c, const Device *device, int64_t limit) {
+    int64_t fitting = 0, excessive = c->net->total + 1;
     while (excessive - fitting > 1) {
         int64_t middle = fitting + (excessive - fitting) / 2;
-        *(would_fit(p, device, limit, middle) ? &fitting : &excessive) = middle;
+        *(would_fit(c, device, limit, middle) ? &fitting : &excessive) = middle;
     }
     return fitting;
 }
 
-static void plan_buffers(const Program *p, const Device *device, Footprint *footprint) {
-    int64_t held = p->net->held, room = buffer_room(p, footprint->limit, held);
+static void plan_buffers(const Compiled *c, const Device *device, Footprint *footprint) {
+    int64_t held = c->net->held, room = buffer_room(c, footprint->limit, held);
     int64_t ticks = MOST_BUFFER_TICKS;
-    while (buffer_bytes(p, ticks, held) > room)
+    while (buffer_bytes(c, ticks, held) > room)
         ticks -= divide_up(ticks, 8);
     footprint->buffer_ticks = ticks;
-    footprint->buffer_bytes = buffer_bytes(p, ticks, held);
+    footprint->buffer_bytes = buffer_bytes(c, ticks, held);
     footprint->device_bytes = size_add(
         footprint->device_bytes, size_mul(2, allocated_bytes(device, footprint->buffer_bytes)));
 }
 
-Footprint plan_footprint(const Program *p, const Device *device, int64_t limit) {
+Footprint plan_footprint(const Compiled *c, const Device *device, int64_t limit) {
     Footprint footprint = {.limit = limit,
-                           .device_bytes = array_bytes_for(p, device, p->net->held),
-                           .simulations_that_fit = count_that_fit(p, device, limit)};
-    if (needs_buffers(p, device))
-        plan_buffers(p, device, &footprint);
+                           .device_bytes = array_bytes_for(c, device, c->net->held),
+                           .simulations_that_fit = count_that_fit(c, device, limit)};
+    if (needs_buffers(c, device))
+        plan_buffers(c, device, &footprint);
     if (footprint.device_bytes <= limit)
-        footprint.simulations_that_fit = max64(footprint.simulations_that_fit, p->net->held);
+        footprint.simulations_that_fit = max64(footprint.simulations_that_fit, c->net->held);
     double per_tick = 0;
-    FOR_EACH (record, p->records)
+    FOR_EACH (record, c->sinks.records)
         per_tick += (double)record->sample_bytes / (double)record->output->window.every;
     footprint.frame_bytes_per_tick = (int64_t)fmin(ceil(per_tick), 0x1p62);
     return footprint;
@@ -113,24 +113,25 @@ static int larger_first(const void *a, const void *b) {
     return x->bytes != y->bytes ? compare_int64(&y->bytes, &x->bytes) : strcmp(x->name, y->name);
 }
 
-static const char *largest_arrays(const Program *p, const Footprint *footprint) {
-    Consumer *consumers = NEW_ARRAY(p->arena, Consumer, p->net->arrays.count + p->records.count);
+static const char *largest_arrays(const Compiled *c, const Footprint *footprint) {
+    Consumer *consumers =
+        NEW_ARRAY(c->net->arena, Consumer, c->net->arrays.count + c->sinks.records.count);
     int count = 0;
-    FOR_EACH (array, p->net->arrays)
-        consumers[count++] = (Consumer){array->name, variable_bytes(array, p->net->held)};
-    FOR_EACH (record, p->records)
+    FOR_EACH (array, c->net->arrays)
+        consumers[count++] = (Consumer){array->name, variable_bytes(array, c->net->held)};
+    FOR_EACH (record, c->sinks.records)
         consumers[count++] = (Consumer){
-            record->output->name, size_mul(2, buffer_share(p, record, footprint->buffer_ticks))};
+            record->output->name, size_mul(2, buffer_share(c, record, footprint->buffer_ticks))};
     qsort(consumers, (size_t)count, sizeof *consumers, larger_first);
-    Text text = {.arena = p->arena};
+    Text text = {.arena = c->net->arena};
     for (int k = 0; k < min64(count, ARRAYS_NAMED); k++)
         text_add(&text, "%s'%.200s' (%s)", k ? ", " : "", consumers[k].name,
-                 bytes_text(p->arena, consumers[k].bytes));
+                 bytes_text(c->net->arena, consumers[k].bytes));
     return text_string(&text);
 }
 
-const char *excess_text(const Program *p, const Footprint *footprint) {
-    Arena *arena = p->arena;
+const char *excess_text(const Compiled *c, const Footprint *footprint) {
+    Arena *arena = c->net->arena;
     const char *mend =
         footprint->simulations_that_fit
             ? "hold that many at a time with 'slice', as `neurobatch run` does, or raise the limit"
@@ -140,7 +141,7 @@ const char *excess_text(const Program *p, const Footprint *footprint) {
         "/batch: %" PRId64 " simulations need %s (%" PRId64 " bytes) of memory, but the "
         "limit is %s (%" PRId64 " bytes, memory_limit). The largest arrays are %s. %" PRId64
         " simulations would fit; %s",
-        p->net->held, bytes_text(arena, footprint->device_bytes), footprint->device_bytes,
-        bytes_text(arena, footprint->limit), footprint->limit, largest_arrays(p, footprint),
+        c->net->held, bytes_text(arena, footprint->device_bytes), footprint->device_bytes,
+        bytes_text(arena, footprint->limit), footprint->limit, largest_arrays(c, footprint),
         footprint->simulations_that_fit, mend);
 }

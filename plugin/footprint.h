@@ -2,7 +2,7 @@
 #ifndef NB_PLUGIN_FOOTPRINT_H
 #define NB_PLUGIN_FOOTPRINT_H
 
-#include "core/codegen/program.h"
+#include "core/compiler.h"
 
 typedef struct Footprint {
     int64_t limit, device_bytes, simulations_that_fit;
@@ -11,12 +11,12 @@ typedef struct Footprint {
     int64_t buffer_bytes, buffer_ticks;
 } Footprint;
 
-Footprint plan_footprint(const Program *p, const Device *device, int64_t limit);
+Footprint plan_footprint(const Compiled *c, const Device *device, int64_t limit);
 
 /* A record's share of a buffer. */
-int64_t buffer_share(const Program *p, const Record *record, int64_t ticks);
+int64_t buffer_share(const Compiled *c, const Record *record, int64_t ticks);
 
 /* Why a batch does not fit: its largest arrays, and how many simulations would. */
-const char *excess_text(const Program *p, const Footprint *footprint);
+const char *excess_text(const Compiled *c, const Footprint *footprint);
 
 #endif

@@ -1,27 +1,26 @@
 #include "plugin/jobs.h"
 
 /* On a CPU, fewer items are not worth waking a thread for. */
-enum { ITEMS_IN_A_CPU_BLOCK = 4096, BLOCKS_PER_PROCESSOR = 32 };
+enum { ITEMS_IN_A_CPU_BLOCK = 4096, BLOCKS_PER_PROCESSOR = 32, BITS_IN_A_WORD = 32 };
 
 /* `result` is where a measure goes. */
 static void launch_into(Engine *engine, int first, int stop, void *result) {
-    const Program *p = engine->program;
+    const Compiled *c = engine->compiled;
     Device *device = engine->device;
     int64_t items = 0;
     for (int k = first; k < stop; k++) {
-        const Job *job = p->jobs.items[k];
-        int64_t weight = job->purpose == JOB_WIRING && p->target.vector_bytes ? WARP : 1;
+        const Job *job = c->jobs.list.items[k];
+        int64_t weight = k < c->jobs.wiring.stop && device->is_host ? BITS_IN_A_WORD : 1;
         items = max64(items, variable_items(job->space, engine->net->held) * weight);
     }
-    int64_t blocks =
-        divide_up(items, p->target.vector_bytes ? ITEMS_IN_A_CPU_BLOCK : value_threads(p));
+    int64_t blocks = divide_up(items, device->is_host ? ITEMS_IN_A_CPU_BLOCK : c->value_threads);
     Launch launch;
     size_t bytes = start_arguments(engine, &launch, engine->tick, engine->run);
     launch.first_job = first;
     launch.stop_job = stop;
     launch.records[0] = result;
     device->ops->launch(device, engine->values,
-                        min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * p->target.processors),
+                        min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * device->target.processors),
                         &launch, bytes);
 }
 
@@ -29,15 +28,9 @@ static void launch_jobs(Engine *engine, int first, int stop) {
     launch_into(engine, first, stop, NULL);
 }
 
-static int first_job_for(const Program *p, Purpose purpose) {
-    int k = 0;
-    while (k < p->jobs.count && p->jobs.items[k]->purpose < purpose)
-        k++;
-    return k;
-}
-
 void note_new_state(Engine *engine) {
-    memset(engine->readouts_are_solved, 0, (size_t)engine->program->readouts.count * sizeof(bool));
+    memset(engine->readouts_are_solved, 0,
+           (size_t)engine->compiled->sinks.readouts.count * sizeof(bool));
 }
 
 void note_reset(Engine *engine, int64_t run) {
@@ -63,16 +56,15 @@ static bool is_outdated(const Engine *engine, const Job *job) {
     bool follows_a_change = false;
     FOR_EACH (read, job->reads)
         follows_a_change |= engine->slots[read->slot].is_changed;
-    return follows_a_change && !engine->slots[job->assign.to->slot].is_set;
+    return follows_a_change && !engine->slots[job->to->slot].is_set;
 }
 
 static void update_parameters(Engine *engine) {
-    const Program *p = engine->program;
-    for (int k = first_job_for(p, JOB_PARAMETER), stop = first_job_for(p, JOB_INITIAL); k < stop;
-         k++)
-        if (is_outdated(engine, p->jobs.items[k])) {
+    const Compiled *c = engine->compiled;
+    for (int k = c->jobs.parameters.first; k < c->jobs.parameters.stop; k++)
+        if (is_outdated(engine, c->jobs.list.items[k])) {
             launch_jobs(engine, k, k + 1);
-            engine->slots[p->jobs.items[k]->assign.to->slot].is_changed = true;
+            engine->slots[c->jobs.list.items[k]->to->slot].is_changed = true;
         }
     FOR_EACH (array, engine->net->arrays)
         engine->slots[array->slot].is_changed = false;
@@ -80,10 +72,9 @@ static void update_parameters(Engine *engine) {
 }
 
 void renew_tables(Engine *engine) {
-    const Program *p = engine->program;
-    for (int k = first_job_for(p, JOB_PARAMETER), stop = first_job_for(p, JOB_INITIAL); k < stop;
-         k++)
-        if (p->jobs.items[k]->assign.to->kind == KIND_TABLE)
+    const Compiled *c = engine->compiled;
+    for (int k = c->jobs.parameters.first; k < c->jobs.parameters.stop; k++)
+        if (c->jobs.list.items[k]->to->kind == KIND_TABLE)
             launch_jobs(engine, k, k + 1);
 }
 
@@ -95,30 +86,29 @@ static void update_pins(Engine *engine) {
         differs |= engine->pinned[array->slot] != is_pinned;
         engine->pinned[array->slot] = is_pinned;
     }
-    nb_array on_device = flat_array(engine, engine->program->pinned), pins = on_device;
+    nb_array on_device = flat_array(engine, engine->compiled->jobs.pinned), pins = on_device;
     pins.data = engine->pinned;
     if (differs)
         engine->device->ops->write(engine->device, &on_device, &pins);
 }
 
 void settle(Engine *engine) {
-    const Program *p = engine->program;
+    const Compiled *c = engine->compiled;
     if (engine->parameters_are_stale)
         update_parameters(engine);
     if (!engine->initials_are_stale)
         return;
     update_pins(engine);
-    launch_jobs(engine, first_job_for(p, JOB_INITIAL), first_job_for(p, JOB_VIEW));
+    launch_jobs(engine, c->jobs.initials.first, c->jobs.initials.stop);
     engine->initials_are_stale = false;
 }
 
 /* Jobs share a launch until one needs the result of another. */
 void run_first_jobs(Engine *engine) {
-    const Program *p = engine->program;
-    int first = 0, stop = first_job_for(p, JOB_INITIAL);
+    const Compiled *c = engine->compiled;
+    int first = 0, stop = c->jobs.parameters.stop;
     for (int k = 1; k <= stop; k++)
-        if (k == stop || p->jobs.items[k]->purpose == JOB_WIRING || p->jobs.items[k]->reads.count ||
-            p->jobs.items[first]->purpose == JOB_WIRING) {
+        if (k == stop || first < c->jobs.wiring.stop || c->jobs.list.items[k]->reads.count) {
             launch_jobs(engine, first, k);
             first = k;
         }
@@ -152,7 +142,7 @@ static void solve(Engine *engine, const Readout *readout) {
 
 void *prepare_view(Engine *engine, const Variable *array) {
     Device *device = engine->device;
-    const Program *p = engine->program;
+    const Compiled *c = engine->compiled;
     int view = engine->slots[array->slot].view;
     settle(engine);
     void *place = array->kind == KIND_MEASURE && view >= 0
@@ -161,9 +151,10 @@ void *prepare_view(Engine *engine, const Variable *array) {
     place = place ? place : engine->arrays[array->slot];
     if (view >= 0)
         launch_into(engine, view, view + 1, place);
-    for (int k = 0; array->kind == KIND_READOUT && k < p->readouts.count; k++)
-        if (p->readouts.items[k]->output == array->output && !engine->readouts_are_solved[k]) {
-            solve(engine, p->readouts.items[k]);
+    for (int k = 0; array->kind == KIND_READOUT && k < c->sinks.readouts.count; k++)
+        if (c->sinks.readouts.items[k]->output == array->output &&
+            !engine->readouts_are_solved[k]) {
+            solve(engine, c->sinks.readouts.items[k]);
             engine->readouts_are_solved[k] = true;
         }
     return place;

@@ -3,16 +3,15 @@
 #include <math.h>
 
 static int64_t step_blocks(const Engine *engine) {
-    const Layout *layout = &engine->program->layout;
-    return divide_up(engine->net->held * layout->team, (int64_t)layout->threads * layout->width);
+    return divide_up(engine->net->held, engine->compiled->block_simulations);
 }
 
 void prepare_launches(Engine *engine) {
-    const Layout *layout = &engine->program->layout;
+    const Compiled *c = engine->compiled;
     timing_prepare(&engine->timing, engine->device,
                    (TickLoad){.blocks = step_blocks(engine),
-                              .threads = layout->threads,
-                              .operations = layout->work / layout->team,
+                              .threads = c->threads,
+                              .operations = c->work / c->team,
                               .is_float64 = engine->net->g->real == TYPE_DOUBLE});
 }
 
@@ -28,7 +27,7 @@ static int64_t launch_length(const Stretch *stretch, bool is_recording) {
     int64_t ticks = (int64_t)fmin(ticks_for_a_launch(&engine->timing), MAX_LAUNCH_TICKS);
     if (is_recording && engine->footprint.buffer_ticks)
         ticks = min64(ticks, engine->footprint.buffer_ticks);
-    FOR_EACH (gather, engine->program->gathers)
+    FOR_EACH (gather, engine->compiled->sinks.gathers)
         ticks = min64(ticks, ticks_for_samples(gather->window, stretch->tick, gather->capacity));
     return min64(ticks, stretch->stop - stretch->tick);
 }
@@ -51,16 +50,16 @@ static Span span_of(const nb_frame *frame, int record, const Launch *launch) {
 static void aim_records(const Engine *engine, const nb_frame *frame, const Buffer *buffer,
                         Launch *launch) {
     Device *device = engine->device;
-    const Program *p = engine->program;
+    const Compiled *c = engine->compiled;
     int64_t offset = 0;
     launch->recording = true;
     if (buffer)
         device->ops->hold(device, STREAM_COMPUTE, buffer->drained);
-    for (int k = 0; k < p->records.count; k++) {
-        const Record *record = p->records.items[k];
+    for (int k = 0; k < c->sinks.records.count; k++) {
+        const Record *record = c->sinks.records.items[k];
         Span span = span_of(frame, k, launch);
         launch->records[k] = buffer ? buffer->memory + offset : span.start;
-        offset += buffer ? buffer_share(p, record, engine->footprint.buffer_ticks) : 0;
+        offset += buffer ? buffer_share(c, record, engine->footprint.buffer_ticks) : 0;
         if (record->needs_zeros)
             device->ops->zero(device, launch->records[k], span.bytes);
     }
@@ -71,7 +70,7 @@ static void drain_records(const Engine *engine, const nb_frame *frame, const Buf
     Device *device = engine->device;
     device->ops->mark(device, STREAM_COMPUTE, buffer->written);
     device->ops->hold(device, STREAM_DRAIN, buffer->written);
-    for (int k = 0; k < engine->program->records.count; k++) {
+    for (int k = 0; k < engine->compiled->sinks.records.count; k++) {
         Span span = span_of(frame, k, launch);
         device->ops->drain(device, span.start, launch->records[k], span.bytes);
     }
@@ -81,7 +80,7 @@ static void drain_records(const Engine *engine, const nb_frame *frame, const Buf
 
 static void gather_moments(const Engine *engine, const Launch *launch) {
     Device *device = engine->device;
-    FOR_EACH (gather, engine->program->gathers) {
+    FOR_EACH (gather, engine->compiled->sinks.gathers) {
         int64_t rows = samples_between(gather->window, launch->tick, launch->tick + launch->ticks);
         if (rows)
             device->ops->add_moments(device, engine->arrays[gather->moments->slot],

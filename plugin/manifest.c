@@ -32,12 +32,12 @@ static void release_with_arena(void *manifest) {
     manifest_release(manifest);
 }
 
-Manifest *manifest_new(const Program *p) {
+Manifest *manifest_new(const Compiled *c) {
     Manifest *manifest = allocate(sizeof *manifest);
     Arena *arena = &manifest->arena;
     manifest->owners = 1;
-    arena_defer(p->arena, release_with_arena, manifest);
-    FOR_EACH (record, p->records) {
+    arena_defer(c->net->arena, release_with_arena, manifest);
+    FOR_EACH (record, c->sinks.records) {
         Track *track = NEW(arena, Track);
         *track = (Track){.name = formatted(arena, "%s", record->output->name),
                          .window = record->output->window,
@@ -45,7 +45,7 @@ Manifest *manifest_new(const Program *p) {
         if (record->output->of)
             describe_samples(arena, track, record);
         else
-            describe_spikes(arena, track, record, p->net);
+            describe_spikes(arena, track, record, c->net);
         PUSH(arena, manifest->tracks, track);
     }
     return manifest;

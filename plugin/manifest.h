@@ -2,7 +2,7 @@
 #ifndef NB_PLUGIN_MANIFEST_H
 #define NB_PLUGIN_MANIFEST_H
 
-#include "core/codegen/program.h"
+#include "core/compiler.h"
 
 /* Numbers that rise: the items, or without any, those from `first` on. */
 typedef struct Labels {
@@ -21,11 +21,11 @@ typedef struct Track {
 typedef struct Manifest {
     Arena arena;
     _Atomic int owners;
-    LIST(Track) tracks; /* in the order of the program's records */
+    LIST(Track) tracks; /* in the order of the compiled records */
 } Manifest;
 
-/* The program's arena is its first owner. */
-Manifest *manifest_new(const Program *p);
+/* The network's arena is its first owner. */
+Manifest *manifest_new(const Compiled *c);
 Manifest *manifest_retain(Manifest *manifest);
 void manifest_release(Manifest *manifest);
 

@@ -4,7 +4,7 @@
 
 #include "core/expr/rewrite.h"
 
-/* A pass that gives d/d(leaf). Sums and the ends of a synapse are frozen. */
+/* A pass that gives d/d(leaf). Sums, the ends of a synapse and frozen() count as constant. */
 Rewrite derivative_by(Graph *g, Node *leaf);
 
 /* How often the leaves x, y, ... stand in a node of the form a + b x + c y + ..., where a, b and c

@@ -47,20 +47,20 @@ static void grow(Graph *g) {
 
 static void derive(Node *node) {
     node->traits = node->own_traits;
-    node->rank = node->rarity = node->level = node->arity = 0;
+    node->nesting = node->lazy_nesting = node->exchanges = node->arity = 0;
     for (; node->arity < MAX_OPERANDS && node->operands[node->arity]; node->arity++) {
         const Node *operand = node->operands[node->arity];
         node->traits |= operand->traits;
-        node->rank = (int)max64(node->rank, operand->rank);
-        node->rarity = (int)max64(node->rarity, operand->rarity);
-        node->level = (int)max64(node->level, operand->level);
+        node->nesting = (int)max64(node->nesting, operand->nesting);
+        node->lazy_nesting = (int)max64(node->lazy_nesting, operand->lazy_nesting);
+        node->exchanges = (int)max64(node->exchanges, operand->exchanges);
         /* The CPU has float32 arithmetic for vectors only. */
-        if (operand->type == TYPE_FLOAT && node->op > OP_CHECKED)
+        if (operand->type == TYPE_FLOAT && !has_class(node, CLASS_ATOM | CLASS_CAST))
             node->traits |= ON_LANES;
     }
-    node->rank += node->op == OP_SUM || node->op == OP_RARE;
-    node->rarity += node->op == OP_RARE;
-    node->level += node->op == OP_PRE && is_dynamic(node);
+    node->nesting += node->op == OP_SUM || node->op == OP_LAZY_SELECT;
+    node->lazy_nesting += node->op == OP_LAZY_SELECT;
+    node->exchanges += node->op == OP_PRE && is_dynamic(node);
     if (node->traits & ON_SIMULATION)
         node->traits |= ON_LANES;
 }
@@ -74,6 +74,7 @@ Node *intern(Graph *g, Node node) {
     Node *made = NEW(g->arena, Node);
     *made = node;
     made->id = g->node_count++;
+    made->label = NULL;
     derive(made);
     insert(g, made);
     return made;
@@ -121,25 +122,26 @@ static Type common_type(const Graph *g, Node *const *operands, int count) {
 static Type result_type(const Graph *g, Op op, Node *const *operands) {
     if (op == OP_CHECKED)
         return operands[0]->type;
-    if (op == OP_SELECT || op == OP_RARE) {
+    if (op_info[op].class == CLASS_SELECT) {
         bool logical = operands[1]->type == TYPE_BOOL && operands[2]->type == TYPE_BOOL;
         return logical ? TYPE_BOOL : common_type(g, operands + 1, 2);
     }
     if (op == OP_POISSON)
         return operands[1]->traits & ON_STATE ? g->real : TYPE_DOUBLE;
-    return op < OP_NEGATE ? TYPE_BOOL : common_type(g, operands, MAX_OPERANDS);
+    bool is_test = op_info[op].class & (CLASS_LOGIC | CLASS_COMPARISON);
+    return is_test ? TYPE_BOOL : common_type(g, operands, MAX_OPERANDS);
 }
 
 Type operand_type(const Graph *g, const Node *node, int operand) {
     if (node->op == OP_SUM)
         return node->type;
-    if (node->op <= OP_CHECKED)
+    if (has_class(node, CLASS_ATOM | CLASS_CAST))
         return node->operands[operand]->type;
-    if (node->op <= OP_RARE)
+    if (has_class(node, CLASS_SELECT))
         return operand ? node->type : TYPE_BOOL;
     if (node->op == OP_BIT || (node->op == OP_POISSON && operand == 1))
         return TYPE_INT;
-    if (node->op >= OP_LESS && node->op <= OP_NOT_EQUAL)
+    if (has_class(node, CLASS_COMPARISON))
         return common_type(g, node->operands, 2);
     return node->type;
 }
@@ -150,11 +152,9 @@ static Node *folded(Graph *g, const Node *node) {
         if (x[k]->op != OP_CONSTANT || x[k]->type == TYPE_FLOAT)
             return NULL;
     const OpInfo *info = &op_info[node->op];
-    if (info->fold1)
-        return typed_constant(g, node->type, info->fold1(x[0]->number));
-    if (info->fold2 && x[1])
-        return typed_constant(g, node->type, info->fold2(x[0]->number, x[1]->number));
-    return NULL;
+    if (!info->fold)
+        return NULL;
+    return typed_constant(g, node->type, info->fold(x[0]->number, x[1] ? x[1]->number : 0));
 }
 
 static Node *whole_power(Graph *g, Node *base, int exponent) {
@@ -182,14 +182,19 @@ static Node *simpler_logic(Node *a, Node *b, bool absorbing) {
     return (a->number != 0) == absorbing ? a : b;
 }
 
+static bool is_converted_truth(const Node *node) {
+    return node->op == OP_CONVERT && node->operands[0]->type == TYPE_BOOL;
+}
+
 /* Only identities that hold for every value, infinities and NaN included. */
 static Node *simpler(Graph *g, Op op, Node *a, Node *b, Node *c) {
     switch (op) {
     case OP_CHECKED: return is_constant(b, 0) ? a : NULL;
-    case OP_RARE:
+    case OP_LAZY_SELECT:
     case OP_SELECT: return a->op == OP_CONSTANT ? (a->number != 0 ? b : c) : b == c ? b : NULL;
     case OP_AND: return simpler_logic(a, b, false);
     case OP_OR: return simpler_logic(a, b, true);
+    case OP_NOT_EQUAL: return is_converted_truth(a) && is_constant(b, 0) ? a->operands[0] : NULL;
     case OP_NOT:
     case OP_NEGATE: return a->op == op ? a->operands[0] : NULL;
     case OP_ADD: return is_constant(a, 0) ? b : is_constant(b, 0) ? a : NULL;
@@ -228,19 +233,30 @@ Node *apply1(Graph *g, Op op, Node *a) {
 }
 
 Node *remake(Graph *g, const Node *node, Node *const *operands) {
-    if (node->op > OP_CONVERT)
-        return apply3(g, node->op, operands[0], operands[1], operands[2]);
     if (node->op == OP_CONVERT)
         return convert(g, operands[0], node->type);
+    if (!has_class(node, CLASS_ATOM))
+        return apply3(g, node->op, operands[0], operands[1], operands[2]);
     if ((node->op == OP_PRE || node->op == OP_POST) && !operands[0]->group)
         return operands[0];
     Node copy = *node;
-    memcpy(copy.operands, operands, sizeof copy.operands);
     if (node->op == OP_LOAD)
         copy.group = group_among(operands);
     else if (node->op == OP_SUM)
         copy.type = numeric_type(g, operands[0]);
-    else if (node->op >= OP_NOISE)
+    else if (node->op == OP_NOISE || has_class(node, CLASS_CROSSING))
         copy.type = operands[0]->type;
-    return intern(g, copy);
+    return with_operands(g, &copy, operands);
+}
+
+Node *with_operands(Graph *g, const Node *node, Node *const *operands) {
+    Node copy = *node;
+    memcpy(copy.operands, operands, sizeof copy.operands);
+    return labelled(intern(g, copy), node->label);
+}
+
+Node *labelled(Node *node, const char *label) {
+    if (!node->label && !has_class(node, CLASS_LEAF))
+        node->label = label;
+    return node;
 }

@@ -1,85 +1,212 @@
-/* The table of operations, with their values on float64 constants. */
-#include "core/expr/graph.h"
+/* The table of operations, after the values and the derivatives that its rows name. */
+#include "core/expr/algebra.h"
 
 #include <math.h>
 
-#define FOLD1(name, formula)                                                                       \
-    static double fold_##name(double x) {                                                          \
-        return (formula);                                                                          \
-    }
-#define FOLD2(name, formula)                                                                       \
-    static double fold_##name(double x, double y) {                                                \
+#define FOLD(name, formula)                                                                        \
+    static double fold_##name(double x, double y __attribute__((unused))) {                        \
         return (formula);                                                                          \
     }
 
-FOLD1(not, x == 0)
-FOLD1(frozen, x)
-FOLD1(negate, -x)
-FOLD1(reciprocal, 1 / x)
-FOLD1(exprel, x == 0 ? 1 : expm1(x) / x)
-FOLD1(bernoulli, x == 0 ? 1 : x / expm1(x))
-FOLD1(sigmoid, 1 / (1 + exp(-x)))
-FOLD1(sign, x > 0 ? 1 : x < 0 ? -1 : x)
-FOLD2(and, x != 0 && y != 0)
-FOLD2(or, x != 0 || y != 0)
-FOLD2(less, x < y)
-FOLD2(less_equal, x <= y)
-FOLD2(equal, x == y)
-FOLD2(not_equal, x != y)
-FOLD2(add, x + y)
-FOLD2(subtract, x - y)
-FOLD2(multiply, (x) * (y))
-FOLD2(divide, x / y)
-FOLD2(min, x < y || isnan(x) ? x : y)
-FOLD2(max, x > y || isnan(x) ? x : y)
+/* The formula may use the result f, its operands x and y, and their changes dx and dy. */
+#define PARTIALS(name, formula)                                                                    \
+    static Node *d_##name(Graph *g, Node *f, Node *const *changes) {                               \
+        Node *x = f->operands[0], *y = f->operands[1], *dx = changes[0], *dy = changes[1];         \
+        (void)g, (void)x, (void)y, (void)dx, (void)dy;                                             \
+        return (formula);                                                                          \
+    }
 
-static double fold_modulo(double x, double y) {
+/* A function of one operand, with its value and its slope. */
+#define SMOOTH(name, value, slope) FOLD(name, value) PARTIALS(name, multiply(g, slope, dx))
+
+static Node *square(Graph *g, Node *x) {
+    return multiply(g, x, x);
+}
+
+static Node *one_minus(Graph *g, Node *x) {
+    return subtract(g, number(g, 1), x);
+}
+
+/* Of B = x / (exp(x) - 1). The closed form cancels near 0, where the series takes over. */
+static Node *bernoulli_slope(Graph *g, Node *x) {
+    static const double odd_terms[] = {-1.0 / 151200, 1.0 / 5040, -1.0 / 180, 1.0 / 6};
+    Node *series = number(g, 1.0 / 4790016);
+    for (int k = 0; k < COUNT_OF(odd_terms); k++)
+        series = plus(g, multiply(g, series, square(g, x)), odd_terms[k]);
+    series = plus(g, multiply(g, series, x), -0.5);
+    Node *b = apply1(g, OP_BERNOULLI, x);
+    Node *closed = multiply(g, b, plus(g, divide(g, one_minus(g, b), x), -1));
+    return choose(g, less(g, apply1(g, OP_ABS, x), number(g, 0.25)), series, closed);
+}
+
+/* A choice that depends on a state has the states' type, even between float64 constants. */
+static Node *chosen(Graph *g, Node *condition, Node *a, Node *b) {
+    if (!(condition->traits & ON_STATE))
+        return sparse_choose(g, condition, a, b);
+    return sparse_choose(g, condition, a ? as_real(g, a) : NULL, b ? as_real(g, b) : NULL);
+}
+
+/* A root is infinitely steep at 0. No method can use that, so it counts as flat there. */
+static Node *flat_at_zero(Graph *g, Node *x, Node *change) {
+    return chosen(g, equal(g, x, number(g, 0)), NULL, change);
+}
+
+static Node *of_product(Graph *g, Node *x, Node *y, Node *dx, Node *dy) {
+    return sparse_add(g, sparse_multiply(g, dx, y), sparse_multiply(g, x, dy));
+}
+
+static Node *of_power(Graph *g, Node *f, Node *dx, Node *dy) {
+    Node *x = f->operands[0], *y = f->operands[1];
+    Node *lower = apply2(g, OP_POWER, x, plus(g, y, -1));
+    Node *by_base = sparse_multiply(g, multiply(g, y, lower), dx);
+    by_base = chosen(g, less(g, y, number(g, 1)), flat_at_zero(g, x, by_base), by_base);
+    Node *by_exponent = sparse_multiply(g, multiply(g, f, apply1(g, OP_LOG, x)), dy);
+    return sparse_add(g, by_base, flat_at_zero(g, x, by_exponent));
+}
+
+static Node *of_angle(Graph *g, Node *x, Node *y, Node *dx, Node *dy) {
+    Node *turn = sparse_subtract(g, sparse_multiply(g, y, dx), sparse_multiply(g, x, dy));
+    Node *radius = add(g, square(g, x), square(g, y));
+    return flat_at_zero(g, radius, divide(g, turn, radius));
+}
+
+static double python_modulo(double x, double y) {
     double rest = fmod(x, y);
     return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
+FOLD(not, x == 0)
+FOLD(and, x != 0 && y != 0)
+FOLD(or, x != 0 || y != 0)
+FOLD(less, x < y)
+FOLD(less_equal, x <= y)
+FOLD(equal, x == y)
+FOLD(not_equal, x != y)
+FOLD(same, x)
+FOLD(negate, -x)
+FOLD(add, x + y)
+FOLD(subtract, x - y)
+FOLD(multiply, (x) * (y))
+FOLD(divide, x / y)
+FOLD(log, log(x))
+FOLD(log10, log10(x))
+FOLD(sqrt, sqrt(x))
+FOLD(sign, x > 0 ? 1 : x < 0 ? -1 : x)
+FOLD(floor, floor(x))
+FOLD(ceil, ceil(x))
+FOLD(min, x < y || isnan(x) ? x : y)
+FOLD(max, x > y || isnan(x) ? x : y)
+
+PARTIALS(flat, NULL)
+PARTIALS(same, dx)
+PARTIALS(select, chosen(g, x, dy, changes[2]))
+PARTIALS(negate, negate(g, dx))
+PARTIALS(add, sparse_add(g, dx, dy))
+PARTIALS(subtract, sparse_subtract(g, dx, dy))
+PARTIALS(multiply, of_product(g, x, y, dx, dy))
+PARTIALS(divide, divide(g, sparse_subtract(g, dx, sparse_multiply(g, f, dy)), y))
+PARTIALS(modulo, sparse_subtract(g, dx, sparse_multiply(g, floored(g, divide(g, x, y)), dy)))
+PARTIALS(power, of_power(g, f, dx, dy))
+PARTIALS(fma, sparse_add(g, of_product(g, x, y, dx, dy), changes[2]))
+PARTIALS(saturate, chosen(g, within(g, x, 0, 1), dx, NULL))
+PARTIALS(log, divide(g, dx, x))
+PARTIALS(log10, times(g, divide(g, dx, x), M_LOG10E))
+PARTIALS(sqrt, flat_at_zero(g, x, multiply(g, divide(g, number(g, 0.5), f), dx)))
+PARTIALS(atan2, of_angle(g, x, y, dx, dy))
+PARTIALS(min, chosen(g, less(g, x, y), dx, dy))
+PARTIALS(max, chosen(g, less(g, y, x), dx, dy))
+
+SMOOTH(reciprocal, 1 / x, negate(g, square(g, f)))
+SMOOTH(exp2, exp2(x), times(g, f, M_LN2))
+SMOOTH(bernoulli, x == 0 ? 1 : x / expm1(x), bernoulli_slope(g, x))
+SMOOTH(exp, exp(x), f)
+SMOOTH(expm1, expm1(x), apply1(g, OP_EXP, x))
+SMOOTH(exprel, x == 0 ? 1 : expm1(x) / x,
+       negate(g, multiply(g, multiply(g, bernoulli_slope(g, x), f), f)))
+SMOOTH(log1p, log1p(x), divide(g, number(g, 1), add(g, number(g, 1), x)))
+SMOOTH(sin, sin(x), apply1(g, OP_COS, x))
+SMOOTH(cos, cos(x), negate(g, apply1(g, OP_SIN, x)))
+SMOOTH(tan, tan(x), add(g, number(g, 1), square(g, f)))
+SMOOTH(sinh, sinh(x), apply1(g, OP_COSH, x))
+SMOOTH(cosh, cosh(x), apply1(g, OP_SINH, x))
+SMOOTH(tanh, tanh(x), one_minus(g, square(g, f)))
+SMOOTH(sigmoid, 1 / (1 + exp(-x)), multiply(g, f, one_minus(g, f)))
+SMOOTH(abs, fabs(x), apply1(g, OP_SIGN, x))
+
+#define ROW(...)                                                                                   \
+    { .name = __VA_ARGS__ }
+#define CALLABLE(...) ROW(__VA_ARGS__, .is_callable = true)
+
+/* Name, arity, class, cost, partial derivatives, value, and C's operator. */
 const OpInfo op_info[OP_COUNT] = {
-    [OP_NOT] = {"not", NULL, 1, .fold1 = fold_not},
-    [OP_AND] = {"and", "&", 2, .fold2 = fold_and},
-    [OP_OR] = {"or", "|", 2, .fold2 = fold_or},
-    [OP_BIT] = {"bit", NULL, 2, NULL, NULL},
-    [OP_LESS] = {"less", "<", 2, .fold2 = fold_less},
-    [OP_LESS_EQUAL] = {"less_equal", "<=", 2, .fold2 = fold_less_equal},
-    [OP_EQUAL] = {"equal", "==", 2, .fold2 = fold_equal},
-    [OP_NOT_EQUAL] = {"not_equal", "!=", 2, .fold2 = fold_not_equal},
-    [OP_NEGATE] = {"negate", "-", 1, .fold1 = fold_negate},
-    [OP_ADD] = {"add", "+", 2, .fold2 = fold_add},
-    [OP_SUBTRACT] = {"subtract", "-", 2, .fold2 = fold_subtract},
-    [OP_MULTIPLY] = {"multiply", "*", 2, .fold2 = fold_multiply},
-    [OP_DIVIDE] = {"divide", "/", 2, .fold2 = fold_divide},
-    [OP_MODULO] = {"modulo", NULL, 2, .fold2 = fold_modulo},
-    [OP_POWER] = {"pow", NULL, 2, .fold2 = pow},
-    [OP_FMA] = {"fma", NULL, 3, NULL, NULL},
-    [OP_RECIPROCAL] = {"reciprocal", NULL, 1, .fold1 = fold_reciprocal},
-    [OP_EXP2] = {"exp2", NULL, 1, .fold1 = exp2},
-    [OP_SATURATE] = {"saturate", NULL, 1, NULL, NULL},
-    [OP_BERNOULLI] = {"bernoulli", NULL, 1, .fold1 = fold_bernoulli},
-    [OP_POISSON] = {"poisson", NULL, 2, NULL, NULL},
-    [OP_EXP] = {"exp", NULL, 1, .fold1 = exp},
-    [OP_EXPM1] = {"expm1", NULL, 1, .fold1 = expm1},
-    [OP_EXPREL] = {"exprel", NULL, 1, .fold1 = fold_exprel},
-    [OP_LOG] = {"log", NULL, 1, .fold1 = log},
-    [OP_LOG1P] = {"log1p", NULL, 1, .fold1 = log1p},
-    [OP_LOG10] = {"log10", NULL, 1, .fold1 = log10},
-    [OP_SQRT] = {"sqrt", NULL, 1, .fold1 = sqrt},
-    [OP_SIN] = {"sin", NULL, 1, .fold1 = sin},
-    [OP_COS] = {"cos", NULL, 1, .fold1 = cos},
-    [OP_TAN] = {"tan", NULL, 1, .fold1 = tan},
-    [OP_SINH] = {"sinh", NULL, 1, .fold1 = sinh},
-    [OP_COSH] = {"cosh", NULL, 1, .fold1 = cosh},
-    [OP_TANH] = {"tanh", NULL, 1, .fold1 = tanh},
-    [OP_SIGMOID] = {"sigmoid", NULL, 1, .fold1 = fold_sigmoid},
-    [OP_ABS] = {"abs", NULL, 1, .fold1 = fabs},
-    [OP_SIGN] = {"sign", NULL, 1, .fold1 = fold_sign},
-    [OP_FLOOR] = {"floor", NULL, 1, .fold1 = floor},
-    [OP_CEIL] = {"ceil", NULL, 1, .fold1 = ceil},
-    [OP_FROZEN] = {"frozen", NULL, 1, .fold1 = fold_frozen},
-    [OP_ATAN2] = {"atan2", NULL, 2, .fold2 = atan2},
-    [OP_MIN] = {"min", NULL, 2, .fold2 = fold_min},
-    [OP_MAX] = {"max", NULL, 2, .fold2 = fold_max},
+    [OP_CONSTANT] = ROW("constant", 0, CLASS_LEAF, 0),
+    [OP_BUILTIN] = ROW("builtin", 0, CLASS_LEAF, 0),
+    [OP_TIME] = ROW("t", 0, CLASS_LEAF, 1),
+    [OP_ELEMENT] = ROW("element", 0, CLASS_LEAF, 0),
+    [OP_READ] = ROW("read", 0, CLASS_LEAF, 0),
+    [OP_LOAD] = ROW("load", 2, CLASS_LOOKUP, 4),
+    [OP_DRAW] = ROW("draw", 2, CLASS_LOOKUP, 24),
+    [OP_NOISE] = ROW("noise", 1, CLASS_LOOKUP, 0),
+    [OP_PRE] = ROW("pre", 1, CLASS_CROSSING, 0),
+    [OP_POST] = ROW("post", 1, CLASS_CROSSING, 0),
+    [OP_SUM] = ROW("sum", 2, CLASS_CROSSING, 1),
+    [OP_DELAYED] = ROW("delayed", 1, CLASS_CROSSING, 5),
+    [OP_PAST] = ROW("past", 1, CLASS_LOOKUP, 5),
+    [OP_ARRIVES] = ROW("spike_arrives", 1, CLASS_LOOKUP, 3),
+    [OP_EXISTS] = ROW("exists", 0, CLASS_LEAF, 4),
+    [OP_DUE] = ROW("due", 0, CLASS_LEAF, 1),
+    [OP_SAMPLE] = ROW("sample", 0, CLASS_LEAF, 0),
+    [OP_TOTAL] = ROW("total", 2, CLASS_CROSSING, 10),
+    [OP_PICK] = ROW("pick", 0, CLASS_LEAF, 3),
+    [OP_BROADCAST] = ROW("broadcast", 1, CLASS_LOOKUP, 2),
+    [OP_IN_REGISTER] = ROW("in_register", 1, CLASS_LOOKUP, 0),
+
+    [OP_CONVERT] = ROW("convert", 1, CLASS_CAST, 0, d_same),
+    [OP_CHECKED] = ROW("checked", 2, CLASS_CAST, 0, d_same),
+    [OP_SELECT] = ROW("where", 3, CLASS_SELECT, 1, d_select),
+    [OP_LAZY_SELECT] = ROW("where_unlikely", 3, CLASS_SELECT, 0, d_select),
+    [OP_NOT] = ROW("not", 1, CLASS_LOGIC, 0, d_flat, fold_not, "!"),
+    [OP_AND] = ROW("and", 2, CLASS_LOGIC, 0.5, d_flat, fold_and, "&"),
+    [OP_OR] = ROW("or", 2, CLASS_LOGIC, 0.5, d_flat, fold_or, "|"),
+    [OP_BIT] = ROW("bit", 2, CLASS_LOGIC, 1, d_flat),
+    [OP_LESS] = ROW("less", 2, CLASS_COMPARISON, 1, d_flat, fold_less, "<"),
+    [OP_LESS_EQUAL] = ROW("less_equal", 2, CLASS_COMPARISON, 1, d_flat, fold_less_equal, "<="),
+    [OP_EQUAL] = ROW("equal", 2, CLASS_COMPARISON, 1, d_flat, fold_equal, "=="),
+    [OP_NOT_EQUAL] = ROW("not_equal", 2, CLASS_COMPARISON, 1, d_flat, fold_not_equal, "!="),
+    [OP_NEGATE] = ROW("negate", 1, CLASS_ARITHMETIC, 0, d_negate, fold_negate, "-"),
+    [OP_ADD] = ROW("add", 2, CLASS_ARITHMETIC, 1, d_add, fold_add, "+"),
+    [OP_SUBTRACT] = ROW("subtract", 2, CLASS_ARITHMETIC, 1, d_subtract, fold_subtract, "-"),
+    [OP_MULTIPLY] = ROW("multiply", 2, CLASS_ARITHMETIC, 1, d_multiply, fold_multiply, "*"),
+    [OP_DIVIDE] = ROW("divide", 2, CLASS_ARITHMETIC, 4, d_divide, fold_divide, "/"),
+    [OP_MODULO] = ROW("modulo", 2, CLASS_SENSITIVE, 10, d_modulo, python_modulo),
+    [OP_POWER] = ROW("pow", 2, CLASS_SENSITIVE, 10, d_power, pow),
+    [OP_FMA] = ROW("fma", 3, CLASS_INTRINSIC, 1, d_fma),
+    [OP_RECIPROCAL] = ROW("reciprocal", 1, CLASS_INTRINSIC, 2, d_reciprocal, fold_reciprocal),
+    [OP_EXP2] = ROW("exp2", 1, CLASS_INTRINSIC, 2, d_exp2, fold_exp2),
+    [OP_SATURATE] = ROW("saturate", 1, CLASS_INTRINSIC, 0, d_saturate),
+    [OP_BERNOULLI] = ROW("bernoulli", 1, CLASS_FUNCTION, 8, d_bernoulli, fold_bernoulli),
+    [OP_POISSON] = ROW("poisson", 2, CLASS_SENSITIVE, 5, d_flat),
+
+    [OP_EXP] = CALLABLE("exp", 1, CLASS_FUNCTION, 5, d_exp, fold_exp),
+    [OP_EXPM1] = CALLABLE("expm1", 1, CLASS_FUNCTION, 5, d_expm1, fold_expm1),
+    [OP_EXPREL] = CALLABLE("exprel", 1, CLASS_FUNCTION, 8, d_exprel, fold_exprel),
+    [OP_LOG] = CALLABLE("log", 1, CLASS_FUNCTION, 5, d_log, fold_log),
+    [OP_LOG1P] = CALLABLE("log1p", 1, CLASS_FUNCTION, 5, d_log1p, fold_log1p),
+    [OP_LOG10] = CALLABLE("log10", 1, CLASS_FUNCTION, 5, d_log10, fold_log10),
+    [OP_SQRT] = CALLABLE("sqrt", 1, CLASS_FUNCTION, 5, d_sqrt, fold_sqrt),
+    [OP_SIN] = CALLABLE("sin", 1, CLASS_FUNCTION, 5, d_sin, fold_sin),
+    [OP_COS] = CALLABLE("cos", 1, CLASS_FUNCTION, 5, d_cos, fold_cos),
+    [OP_TAN] = CALLABLE("tan", 1, CLASS_FUNCTION, 5, d_tan, fold_tan),
+    [OP_SINH] = CALLABLE("sinh", 1, CLASS_FUNCTION, 5, d_sinh, fold_sinh),
+    [OP_COSH] = CALLABLE("cosh", 1, CLASS_FUNCTION, 5, d_cosh, fold_cosh),
+    [OP_TANH] = CALLABLE("tanh", 1, CLASS_FUNCTION, 5, d_tanh, fold_tanh),
+    [OP_SIGMOID] = CALLABLE("sigmoid", 1, CLASS_FUNCTION, 5, d_sigmoid, fold_sigmoid),
+    [OP_ABS] = CALLABLE("abs", 1, CLASS_FUNCTION, 0, d_abs, fold_abs),
+    [OP_SIGN] = CALLABLE("sign", 1, CLASS_SENSITIVE, 2, d_flat, fold_sign),
+    [OP_FLOOR] = CALLABLE("floor", 1, CLASS_SENSITIVE, 2, d_flat, fold_floor),
+    [OP_CEIL] = CALLABLE("ceil", 1, CLASS_SENSITIVE, 2, d_flat, fold_ceil),
+    [OP_FROZEN] = CALLABLE("frozen", 1, CLASS_FUNCTION, 0, d_same, fold_same),
+    [OP_ATAN2] = CALLABLE("atan2", 2, CLASS_FUNCTION, 15, d_atan2, atan2),
+    [OP_MIN] = CALLABLE("min", 2, CLASS_FUNCTION, 1, d_min, fold_min),
+    [OP_MAX] = CALLABLE("max", 2, CLASS_FUNCTION, 1, d_max, fold_max),
 };

@@ -89,23 +89,24 @@ static void arguments(Parser *p, Mention *mention, const char *closing) {
     lexer_expect(p->lexer, closing);
 }
 
-static Op single_node_function(const char *name) {
-    for (Op op = OP_EXP; op < OP_COUNT; op++)
-        if (same_text(op_info[op].name, name))
-            return op;
-    return OP_CONSTANT;
+static const OpInfo *single_node_function(const char *name) {
+    for (int k = 0; k < COUNT_OF(op_info); k++)
+        if (op_info[k].is_callable && same_text(op_info[k].name, name))
+            return &op_info[k];
+    return NULL;
 }
 
 static int arity_of(const Parser *p, const Mention *call) {
-    Op op = single_node_function(call->name);
-    if (op)
-        return op_info[op].arity;
+    const OpInfo *function = single_node_function(call->name);
+    if (function)
+        return function->arity;
     for (int k = 0; k < COUNT_OF(compound); k++)
         if (same_text(compound[k].name, call->name))
             return compound[k].arity;
     Strings known = {0};
-    for (op = OP_EXP; op < OP_COUNT; op++)
-        PUSH(p->g->arena, known, op_info[op].name);
+    for (int k = 0; k < COUNT_OF(op_info); k++)
+        if (op_info[k].is_callable)
+            PUSH(p->g->arena, known, op_info[k].name);
     for (int k = 0; k < COUNT_OF(compound); k++)
         PUSH(p->g->arena, known, compound[k].name);
     const char *mend = suggestion(p->g->arena, call->name, known);
@@ -136,9 +137,9 @@ static Node *call(Parser *p, Mention *m) {
         refuse(mention_place(m), "'%s' takes %d argument%s, not %d", m->name, arity,
                arity > 1 ? "s" : "", m->count);
     Node *const *x = m->operands;
-    Op op = single_node_function(m->name);
-    if (op)
-        return apply2(p->g, op, x[0], x[1]);
+    const OpInfo *function = single_node_function(m->name);
+    if (function)
+        return apply2(p->g, (Op)(function - op_info), x[0], x[1]);
     if (same_text(m->name, "clip"))
         return minimum(p->g, maximum(p->g, x[0], x[1]), x[2]);
     return same_text(m->name, "where") ? where(p->g, x[0], x[1], x[2])

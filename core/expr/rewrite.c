@@ -27,7 +27,7 @@ Node *rewrite_operands(Rewrite *pass, Node *node) {
         operands[k] = rewrite(pass, node->operands[k]);
         changed |= operands[k] != node->operands[k];
     }
-    return changed ? remake(pass->g, node, operands) : node;
+    return changed ? labelled(remake(pass->g, node, operands), node->label) : node;
 }
 
 void replace(Rewrite *pass, Node *node, Node *replacement) {
@@ -72,4 +72,12 @@ Nodes nodes_under(Graph *g, Node *root) {
     Nodes found = {0};
     collect(&seen, &found, root);
     return found;
+}
+
+bool contains(Graph *g, Node *root, const Node *wanted) {
+    Nodes nodes = nodes_under(g, root);
+    FOR_EACH (node, nodes)
+        if (node == wanted)
+            return true;
+    return false;
 }

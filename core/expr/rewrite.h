@@ -36,8 +36,11 @@ Node *widened(Graph *g, Node *node);
 void collect(Map *seen, Nodes *found, Node *root);
 Nodes nodes_under(Graph *g, Node *root);
 
+/* Whether `wanted` is among the nodes under `root`. */
+bool contains(Graph *g, Node *root, const Node *wanted);
+
 static inline bool crosses_groups(const Node *node) {
-    return node->op >= OP_PRE && node->op <= OP_SUM;
+    return has_class(node, CLASS_CROSSING);
 }
 
 #endif

@@ -98,13 +98,13 @@ static Polynomial expand(Node *node, int depth) {
     Polynomial result = {0};
     if (node->op == OP_CONSTANT)
         return add_term(&result, &ONE, node->number) ? result : atom(node);
-    if (node->op < OP_NEGATE || node->op > OP_DIVIDE || depth == MAX_DEPTH)
+    if (!has_class(node, CLASS_ARITHMETIC) || depth == MAX_DEPTH)
         return atom(node);
     Polynomial a = expand(node->operands[0], depth + 1);
     if (node->op == OP_NEGATE)
         return add_product(&result, -1, &a, &ONE, 1) ? result : atom(node);
     Polynomial b = expand(node->operands[1], depth + 1);
-    if (node->op <= OP_SUBTRACT)
+    if (node->op == OP_ADD || node->op == OP_SUBTRACT)
         return add_product(&a, node->op == OP_ADD ? 1 : -1, &b, &ONE, 1) ? a : atom(node);
     if (node->op == OP_DIVIDE && b.count != 1)
         b = atom(node->operands[1]);

@@ -114,7 +114,7 @@ void read_axes(Network *net) {
     FOR_EACH (entry, axes)
         read_axis(net, *entry);
     number_simulations(net);
-    net->simulation = add(net->g, named(net->g, NAMED_FIRST_SIMULATION), named(net->g, NAMED_OWN));
+    net->simulation = add(net->g, builtin(net->g, &FIRST_SIMULATION), builtin(net->g, &ROW));
     Entry slice = member(net, net->root, "slice"), only = member(net, net->root, "only");
     if (slice.json)
         read_slice(net, slice);

@@ -5,8 +5,6 @@
 #include "core/model/scope.h"
 #include "core/model/values.h"
 
-enum { MAX_STIFF_STATES = 32 };
-
 static void read_wiring(Network *net, Group *projection) {
     if (projection->connect != CONNECT_WHEN)
         return;
@@ -65,7 +63,7 @@ Node *resolve(Network *net, Symbol *symbol) {
                    : symbol->role == ROLE_SUM  ? received_sum(net, symbol)
                                                : read_variable(net, symbol->variable);
     net->resolving.count--;
-    return symbol->node;
+    return labelled(symbol->node, symbol->name);
 }
 
 /* Looks for the noises itself, because an index holds a wider copy of the group's. */
@@ -81,7 +79,7 @@ static void read_rate(Network *net, Symbol *state) {
     const char *site = formatted(net->arena, "d%s/dt", state->name);
     Scope scope = new_scope(net, state->group, USE_RATE, site);
     Head head;
-    state->rate = parse_right_side(&scope, state->equation, &head);
+    state->rate = labelled(parse_right_side(&scope, state->equation, &head), site);
     if ((state->rate->traits & ON_NOISE) && !is_linear_in_noise(net, state->rate))
         refuse(state->equation.place,
                "white noise must stand linearly, as in 'drift + size * xi'; for other noise, draw "
@@ -117,7 +115,7 @@ static Statement *read_statement(Scope *scope, Entry entry, bool may_add_to_post
         value = head.update == OP_ADD ? value : negate(net->g, value);
     else if (head.update != OP_CONSTANT)
         value = apply2(net->g, head.update, resolve(net, target), value);
-    *statement = (Statement){target, as_real(net->g, value), head.update == OP_CONSTANT};
+    *statement = (Statement){target, as_real(net->g, value)};
     return statement;
 }
 
@@ -158,19 +156,13 @@ static void read_spike(Network *net, Group *group) {
 }
 
 static void read_equations(Network *net, Group *group) {
-    int rates = 0;
     FOR_EACH (symbol, group->symbols)
         resolve(net, symbol);
     FOR_EACH (state, group->states) {
         define_initial_value(net, state);
         if (state->equation.json)
             read_rate(net, state);
-        rates += state->rate != NULL;
     }
-    if (net->method == ROSENBROCK && rates > MAX_STIFF_STATES)
-        refuse(group->entry.place,
-               "an element has %d differential states here; the limit under rosenbrock is %d",
-               rates, MAX_STIFF_STATES);
 }
 
 static Symbol *receiving_sum(Network *net, const Contribution *c) {

@@ -19,7 +19,7 @@ static Node *draw(Scope *scope, const Mention *call, Distribution distribution) 
         refuse(mention_place(call), "a draw such as '%s' is not allowed in %s", call->name,
                scope->use == USE_OUTPUT ? "an output; draw into a state under 'on_tick'"
                                         : "'refractory'; draw a parameter, and name that");
-    if (scope->use >= USE_RATE)
+    if (!is_value(scope))
         return draw_while_running(scope, distribution, site);
     if (!scope->stream && net->axes.count)
         refuse(mention_place(call),
@@ -40,12 +40,12 @@ static Node *uniform(Scope *scope, const Mention *call, Node *low, Node *high) {
 static Node *timing(Scope *scope, const Mention *call) {
     Network *net = scope->net;
     Graph *g = net->g;
-    if (scope->use < USE_RATE)
+    if (is_value(scope))
         refuse(mention_place(call),
                "'%s' depends on t and cannot stand in a value; write a helper term under "
                "'equations'",
                call->name);
-    Node *tick = named(g, NAMED_TICK), *first = ticks_of(net, call->operands[0]);
+    Node *tick = builtin(g, &TICK), *first = ticks_of(net, call->operands[0]);
     if (call->count == 2)
         return both(g, at_most(g, first, tick), less(g, tick, ticks_of(net, call->operands[1])));
     /* The half keeps the rounded reciprocal from falling short of a whole number of periods. */

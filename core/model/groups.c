@@ -99,6 +99,15 @@ static void read_connect(Network *net, Group *group) {
     }
 }
 
+static int in_degree(const Network *net, const Group *projection) {
+    if (projection->connect != CONNECT_PAIRS)
+        return projection->connect == CONNECT_ONE_TO_ONE ? 1 : (int)projection->from->size;
+    int *counts = NEW_ARRAY(net->arena, int, projection->to->size), most = 1;
+    for (int64_t k = 0; k < projection->size; k++)
+        most = (int)max64(most, ++counts[projection->targets[k]]);
+    return most;
+}
+
 static void declare_delay(Network *net, Group *group) {
     group->delay = NEW(net->arena, Symbol);
     *group->delay = (Symbol){"delay", ROLE_PARAMETER, group, .definition = group->body.delay};
@@ -114,6 +123,7 @@ static void declare_projection(Network *net, Entry section, const char *name) {
     group->from = read_end(net, group, group->body.from, "from");
     group->to = read_end(net, group, group->body.to, "to");
     read_connect(net, group);
+    group->in_degree = in_degree(net, group);
     declare_delay(net, group);
     PUSH(net->arena, net->projections, group);
 }

@@ -25,7 +25,11 @@ static Data read_series(Network *net, Entry input) {
 
 static void read_input_entry(Network *net, const char *name, Entry entry) {
     static const char *const interpolations[] = {"hold", "linear", NULL};
-    static const char *const afters[] = {"", "zero", "hold", "repeat", NULL};
+    static const char *const afters[] = {[AFTER_FAULT] = "",
+                                         [AFTER_ZERO] = "zero",
+                                         [AFTER_HOLD] = "hold",
+                                         [AFTER_REPEAT] = "repeat",
+                                         NULL};
     Data data = read_series(net, entry);
     if (data.ndim < 1 || data.ndim > 2 || !data.count)
         refuse(entry.place,

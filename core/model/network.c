@@ -50,6 +50,11 @@ int64_t samples_before(Window window, int64_t tick) {
     return divide_up(max64(min64(tick, window.to) - window.from, 0), window.every);
 }
 
+const char *history_name(Arena *arena, const Node *delayed) {
+    const Symbol *symbol = delayed->subject;
+    return formatted(arena, "%s:pre.%s", delayed->group->name, symbol->name);
+}
+
 static Network *new_network(Arena *arena, json_t *json, FileAccess files) {
     Network *net = NEW(arena, Network);
     Map names = {.arena = arena, .by_text = true};
@@ -60,7 +65,6 @@ static Network *new_network(Arena *arena, json_t *json, FileAccess files) {
 }
 
 static void read_settings(Network *net) {
-    static const char *const methods[] = {"euler", "exp_euler", "rk2", "rk4", "rosenbrock", NULL};
     static const char *const precisions[] = {"float32", "float64", NULL};
     static const char *const generators[] = {"philox", "ranlux", NULL};
     Entry root = net->root, duration = member(net, root, "duration");
@@ -68,7 +72,7 @@ static void read_settings(Network *net) {
     net->dt = number_of(member(net, root, "dt"));
     if (!isfinite(1 / net->dt))
         refuse("/dt", "%g is too small to divide by; choose other units", net->dt);
-    net->method = (Method)choice_of(member(net, root, "method"), methods);
+    net->method = text_of(member(net, root, "method"));
     net->g->real = choice_of(member(net, root, "precision"), precisions) ? TYPE_DOUBLE : TYPE_FLOAT;
     net->duration = duration.json ? read_ticks(net, duration) : -1;
     net->seed = (uint64_t)whole_of(member(net, root, "seed"));

@@ -13,8 +13,6 @@
 
 #define MAX_TICKS ((int64_t)1 << 58)
 
-typedef enum Method { EULER, EXP_EULER, RK2, RK4, ROSENBROCK } Method;
-
 /* A part of the configuration, and where it stands. `json` is NULL if it is absent. */
 typedef struct Entry {
     json_t *json;
@@ -65,7 +63,6 @@ typedef LIST(Symbol) Symbols;
 typedef struct Statement {
     const Symbol *target;
     Node *value;
-    bool overwrites; /* can turn a NaN into a number */
 } Statement;
 
 typedef LIST(Statement) Statements;
@@ -121,6 +118,7 @@ struct Group {
     Statements on_pre, on_post;
     Symbol *delay;
     int64_t max_delay; /* in ticks */
+    int in_degree;     /* the most synapses that can end on one neuron */
 };
 
 typedef LIST(Group) Groups;
@@ -134,25 +132,6 @@ typedef struct Input {
     bool is_linear, is_read;
     After after;
 } Input;
-
-typedef enum Stat {
-    STAT_MEAN,
-    STAT_STD,
-    STAT_MIN,
-    STAT_MAX,
-    STAT_SUM,
-    STAT_LAST,
-    STAT_CORR,
-    STAT_COUNT,
-    STAT_FIRST,
-    STAT_ISI_MEAN,
-    STAT_ISI_CV,
-    STAT_BURST_COUNT,
-    STAT_BURST_PERIOD,
-    STAT_BURST_DURATION,
-    STAT_BURST_SPIKES,
-    STAT_BURST_PHASE,
-} Stat;
 
 typedef enum Section { SECTION_RECORD, SECTION_MEASURE, SECTION_READOUT } Section;
 typedef enum Across { ACROSS_NONE, ACROSS_MEAN, ACROSS_SUM } Across;
@@ -172,7 +151,7 @@ typedef struct Output {
     const char *name;
     Entry entry;
     Section section;
-    Stat stat;
+    const char *stat;   /* of a measure; otherwise "" */
     const Group *group; /* NULL if `of` names none */
     Node *of;           /* NULL for spikes */
     Window window;      /* a readout's `train` */
@@ -196,7 +175,7 @@ struct Network {
     FileAccess files;
 
     double dt;
-    Method method;
+    const char *method;
     int64_t duration; /* in ticks; -1 if none */
     uint64_t seed;
     bool uses_ranlux, optimize;
@@ -247,10 +226,18 @@ int64_t held_position(const Network *net, int64_t simulation);
 /* How many of a window's samples fall before a tick. */
 int64_t samples_before(Window window, int64_t tick);
 
+/* "PROJECTION:pre.NAME", under which a checkpoint holds the past of an OP_DELAYED. */
+const char *history_name(Arena *arena, const Node *delayed);
+
 /* For qsort and bsearch. */
 static inline int compare_int64(const void *a, const void *b) {
     int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
     return (x > y) - (x < y);
+}
+
+/* Whether some of the group's elements may be synapses that do not exist. */
+static inline bool has_absent_elements(const Group *group) {
+    return group && group->connect == CONNECT_WHEN;
 }
 
 static inline bool is_projection(const Group *group) {

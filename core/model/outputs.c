@@ -8,24 +8,6 @@
 
 enum { MAX_TARGET_COLUMNS = 4096 };
 
-static const char *const stat_names[] = {"mean",
-                                         "std",
-                                         "min",
-                                         "max",
-                                         "sum",
-                                         "last",
-                                         "corr",
-                                         "count",
-                                         "first",
-                                         "isi_mean",
-                                         "isi_cv",
-                                         "burst_count",
-                                         "burst_period",
-                                         "burst_duration",
-                                         "burst_spikes",
-                                         "burst_phase",
-                                         NULL};
-
 /* The first group that qualifies a name in the text. */
 static Group *group_named_in(const Network *net, Entry text) {
     Lexer lexer = lexer_start(net->arena, text.place, text_of(text));
@@ -99,7 +81,8 @@ static void read_simulations(const Network *net, Output *output) {
 }
 
 static void read_elements(const Network *net, Output *output) {
-    static const char *const reductions[] = {"", "mean", "sum", NULL};
+    static const char *const reductions[] = {
+        [ACROSS_NONE] = "", [ACROSS_MEAN] = "mean", [ACROSS_SUM] = "sum", NULL};
     const Group *group = output->group;
     Entry neurons = member(net, output->entry, "neurons");
     Entry across = member(net, output->entry, "across");
@@ -123,8 +106,8 @@ static void read_elements(const Network *net, Output *output) {
 
 /* The schema has checked which keys go with which stat. */
 static void read_stat(const Network *net, Output *output) {
-    output->stat = (Stat)choice_of(member(net, output->entry, "stat"), stat_names);
-    if (output->stat == STAT_CORR && (!output->group || is_projection(output->group)))
+    output->stat = text_of(member(net, output->entry, "stat"));
+    if (same_text(output->stat, "corr") && (!output->group || is_projection(output->group)))
         refuse(output->entry.place, "'corr' compares neurons, so 'of' must name a population");
     output->gap = number_of(member(net, output->entry, "gap"));
     Entry reference = member(net, output->entry, "reference");
@@ -157,7 +140,7 @@ static void read_readout(Network *net, Output *output) {
 
 static void read_output(Network *net, Section section, const char *name, Entry entry) {
     Output *output = NEW(net->arena, Output);
-    *output = (Output){.name = name, .entry = entry, .section = section};
+    *output = (Output){.name = name, .entry = entry, .section = section, .stat = ""};
     read_subject(net, output);
     read_elements(net, output);
     read_simulations(net, output);
@@ -170,7 +153,8 @@ static void read_output(Network *net, Section section, const char *name, Entry e
 }
 
 void read_outputs(Network *net) {
-    static const char *const sections[] = {"record", "measure", "readouts"};
+    static const char *const sections[] = {
+        [SECTION_RECORD] = "record", [SECTION_MEASURE] = "measure", [SECTION_READOUT] = "readouts"};
     for (int k = 0; k < COUNT_OF(sections); k++) {
         Entry section = member(net, net->root, sections[k]);
         Strings names = sorted_keys(net, section);

@@ -6,10 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static bool is_value(const Scope *scope) {
-    return scope->use < USE_RATE;
-}
-
 const char *full_name(const Network *net, const Symbol *symbol) {
     return symbol->group ? formatted(net->arena, "%s.%s", symbol->group->name, symbol->name)
                          : symbol->name;
@@ -24,7 +20,10 @@ Strings names_with_role(const Network *net, const Group *group, Role role) {
 }
 
 static Node *read_symbol(Scope *scope, const Mention *m, Symbol *symbol) {
-    static const char *const roles[] = {"parameter", "state", "helper term", "received sum"};
+    static const char *const roles[] = {[ROLE_PARAMETER] = "parameter",
+                                        [ROLE_STATE] = "state",
+                                        [ROLE_HELPER] = "helper term",
+                                        [ROLE_SUM] = "received sum"};
     if (symbol->role != ROLE_PARAMETER && is_value(scope) && scope->use != USE_INITIAL)
         refuse(mention_place(m),
                "'%s' is a %s, but only parameters and indices may stand here; a term that changes "
@@ -89,7 +88,8 @@ static Node *name_at_source(Scope *scope, const Mention *m) {
     resolve(scope->net, projection->delay);
     if (!projection->max_delay)
         return at_source(scope->net->g, projection, value);
-    return intern(scope->net->g, (Node){OP_DELAYED, value->type, projection, projection,
+    const Symbol *symbol = map_get(&projection->from->names, m->name);
+    return intern(scope->net->g, (Node){OP_DELAYED, value->type, projection, symbol,
                                         .operands = {value}, .own_traits = ON_STATE});
 }
 
@@ -188,7 +188,7 @@ static _Noreturn void refuse_unknown(const Scope *scope, const Mention *m) {
            *mend ? mend : "; define it under 'parameters', 'state' or 'equations'");
 }
 
-static Node *builtin(Scope *scope, const Mention *m) {
+static Node *reserved_name(Scope *scope, const Mention *m) {
     Graph *g = scope->net->g;
     if (same_text(m->name, "t")) {
         check_is_running(scope, m);
@@ -205,7 +205,7 @@ static Node *bare_name(Scope *scope, const Mention *m) {
     Symbol *symbol = map_get(&scope->net->parameter_names, m->name);
     if (!symbol && scope->group && scope->use != USE_OUTPUT)
         symbol = map_get(&scope->group->names, m->name);
-    Node *node = symbol ? read_symbol(scope, m, symbol) : builtin(scope, m);
+    Node *node = symbol ? read_symbol(scope, m, symbol) : reserved_name(scope, m);
     if (!node)
         refuse_unknown(scope, m);
     return node;

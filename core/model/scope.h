@@ -31,6 +31,11 @@ typedef struct Scope {
     bool per_simulation, per_element; /* what the names so far make it */
 } Scope;
 
+/* Whether the expression is worked out before the first tick. */
+static inline bool is_value(const Scope *scope) {
+    return scope->use == USE_PARAMETER || scope->use == USE_INITIAL || scope->use == USE_REFRACTORY;
+}
+
 Scope new_scope(Network *net, Group *group, Use use, const char *site);
 Node *parse_in(Scope *scope, Entry text);
 

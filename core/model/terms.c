@@ -7,25 +7,16 @@
 /* Keeps 0.3 / 0.1 from falling short of 3. */
 static const double TIME_SLACK = 1e-6;
 
-Node *named(Graph *g, Named name) {
-    static const struct {
-        const char *text;
-        Type type;
-        unsigned traits;
-    } names[] = {
-        [NAMED_TICK] = {"tick", TYPE_DOUBLE, ON_TICK},
-        [NAMED_FIRST_TICK] = {"(double)launch.tick", TYPE_DOUBLE, 0},
-        [NAMED_FIRST_SIMULATION] = {"(double)launch.first", TYPE_DOUBLE, 0},
-        [NAMED_HELD] = {"(double)launch.held", TYPE_DOUBLE, 0},
-        [NAMED_OWN] = {"row_number(own)", TYPE_DOUBLE, ON_SIMULATION},
-        [NAMED_ITEM] = {"(double)item", TYPE_DOUBLE, 0},
-        [NAMED_K] = {"k", TYPE_INT, ON_TICK},
-        [NAMED_RECORDING] = {"(launch.recording != 0)", TYPE_BOOL, 0},
-        [NAMED_FRESH] = {"(launch.fresh != 0)", TYPE_BOOL, 0},
-        [NAMED_DELAY] = {"age", TYPE_INT, ON_TICK},
-    };
-    return intern(g, (Node){OP_NAMED, names[name].type, .subject = names[name].text,
-                            .own_traits = names[name].traits});
+const Builtin TICK = {"tick", TYPE_DOUBLE, ON_TICK};
+const Builtin FIRST_SIMULATION = {"FIRST_SIMULATION", TYPE_DOUBLE, 0};
+const Builtin HELD = {"HELD", TYPE_DOUBLE, 0};
+const Builtin ROW = {"ROW", TYPE_DOUBLE, ON_SIMULATION};
+const Builtin ITEM = {"ITEM", TYPE_DOUBLE, 0};
+const Builtin RECORDING = {"RECORDING", TYPE_BOOL, 0};
+
+Node *builtin(Graph *g, const Builtin *which) {
+    return intern(g,
+                  (Node){OP_BUILTIN, which->type, .subject = which, .own_traits = which->traits});
 }
 
 Node *present_time(Graph *g) {
@@ -137,7 +128,7 @@ Node *read_input(Network *net, const Input *input, Node *sample, Node *column) {
     column = nearest_whole(g, column);
     Node *ok = within(g, column, 0, (double)input->columns);
     if (is_present) {
-        sample = times(g, named(g, NAMED_TICK), net->dt / input->dt);
+        sample = times(g, builtin(g, &TICK), net->dt / input->dt);
         if (input->dt != net->dt)
             sample = floored(g, plus(g, sample, TIME_SLACK));
     } else {

@@ -5,21 +5,21 @@
 #include "core/expr/algebra.h"
 #include "core/model/network.h"
 
-/* Names that the kernels' frames define. */
-typedef enum Named {
-    NAMED_TICK,             /* float64, like the next five */
-    NAMED_FIRST_TICK,       /* of the launch */
-    NAMED_FIRST_SIMULATION, /* of the slice */
-    NAMED_HELD,
-    NAMED_OWN,  /* the position among the held simulations; in a value's kernel, the row */
-    NAMED_ITEM, /* in a value's kernel, the item in that row */
-    NAMED_K,    /* ticks since the launch began */
-    NAMED_RECORDING,
-    NAMED_FRESH, /* the host may have changed arrays since the last launch */
-    NAMED_DELAY, /* in a block that goes through ages: the ticks that the past at hand is old */
-} Named;
+/* A value that the kernel provides under this name: see core/kernel/builtins.h. */
+typedef struct Builtin {
+    const char *name;
+    Type type;
+    unsigned traits;
+} Builtin;
 
-Node *named(Graph *g, Named name);
+extern const Builtin TICK;             /* the present one; float64, as are the next four */
+extern const Builtin FIRST_SIMULATION; /* of the slice */
+extern const Builtin HELD;             /* how many simulations are */
+extern const Builtin ROW;              /* the simulation's place among them, or a table's row */
+extern const Builtin ITEM;             /* in an array's formula, the place in its row */
+extern const Builtin RECORDING;        /* whether the host wants this step's records */
+
+Node *builtin(Graph *g, const Builtin *which);
 Node *present_time(Graph *g);
 
 /* A time as a whole number of ticks. */

@@ -2,6 +2,26 @@
 
 #include "core/base/convert.h"
 
+const KindInfo kind_info[] = {
+    [KIND_PARAMETER] = {"parameter", true, .is_saved = true, .is_settable = true,
+                        .is_read_only = true},
+    [KIND_STATE] = {"state", true, .is_saved = true, .is_settable = true},
+    [KIND_INPUT] = {"input", true, .is_saved = true, .is_settable = true, .is_read_only = true},
+    [KIND_STATUS] = {"status", true, .is_saved = true},
+    [KIND_MEASURE] = {"measure", .in_table = true},
+    [KIND_READOUT] = {"readout", .in_table = true},
+    [KIND_SWEPT] = {"swept", .in_table = true},
+    [KIND_CARRIED] = {.in_table = true, .is_saved = true},
+    [KIND_TABLE] = {.in_table = true, .is_read_only = true},
+    [KIND_WORKSPACE] = {.in_table = true},
+    [KIND_RECORD] = {0},
+    [KIND_LOCAL] = {0},
+    [KIND_TEMPORARY] = {0},
+    [KIND_DELAY_LINE] = {0},
+    [KIND_SHARED] = {0},
+    [KIND_INVARIANT] = {.is_read_only = true},
+};
+
 void enter_in_table(Network *net, Variable *variable) {
     variable->slot = net->arrays.count;
     PUSH(net->arena, net->arrays, variable);
@@ -14,7 +34,7 @@ Variable *add_variable(Network *net, Variable variable) {
     if (!added->size)
         added->size = added->group ? added->group->size : 1;
     PUSH(net->arena, net->variables, added);
-    if (added->kind <= KIND_WORKSPACE)
+    if (kind_info[added->kind].in_table)
         enter_in_table(net, added);
     return added;
 }

@@ -21,13 +21,30 @@ typedef enum Kind {
     KIND_TABLE,     /* fixed by nb_configure */
     KIND_WORKSPACE, /* not saved: scratch, or made anew from what is */
     /* Not in the table. */
-    KIND_RECORD, /* a launch's samples, whose address is an argument */
-    KIND_LOCAL,  /* a lane's own, for one launch */
-    KIND_SHARED, /* a team's, for one launch */
+    KIND_RECORD,     /* a launch's samples, whose address is an argument */
+    KIND_LOCAL,      /* an element's own, and not saved */
+    KIND_TEMPORARY,  /* names a value within a Tick: assigned once, and inlined by a pass */
+    KIND_DELAY_LINE, /* assigned in every tick of a Tick, and read with OP_PAST */
+    KIND_SHARED,     /* a team's, for one launch */
+    KIND_INVARIANT,  /* a lane's own, worked out before a launch's first tick */
 } Kind;
 
-/* Where the step kernel keeps a variable while it runs. */
-typedef enum Home { HOME_MEMORY, HOME_LANE, HOME_TEAM, HOME_SOURCE } Home;
+typedef struct KindInfo {
+    const char *name; /* in the description; NULL if hosts cannot name such an array */
+    bool in_table;
+    bool is_saved;     /* in a checkpoint */
+    bool is_settable;  /* by hosts */
+    bool is_read_only; /* for the ticks of a launch */
+} KindInfo;
+
+extern const KindInfo kind_info[];
+
+/* What is known of a variable's values. The scheduler may then keep them in a cheaper form. */
+typedef enum Domain {
+    DOMAIN_ANY,
+    DOMAIN_BOOLEAN,  /* 0 or 1 */
+    DOMAIN_DEADLINE, /* a tick, which is compared with the present one */
+} Domain;
 
 typedef struct Shape {
     int ndim;
@@ -48,13 +65,9 @@ typedef struct Variable {
     const struct Output *output; /* whose result it is */
     const void *data;            /* its contents, or */
     Node *value;                 /* the formula for an item */
-    bool in_place;               /* touched so rarely that it stays in memory */
-    const Group *bits_of;        /* the projection whose synapses its bits stand for */
-    bool bits_by_source;
-    Home home;
-    int64_t team_offset; /* in its team's memory */
-    int id;              /* unique */
-    int slot;            /* in the table of arrays, or among the records */
+    Domain domain;
+    int id;   /* unique */
+    int slot; /* in the table of arrays, or among the records */
 } Variable;
 
 typedef LIST(Variable) Variables;
@@ -77,14 +90,20 @@ int32_t dtype_of(Type type);
 void add_dimension(Shape *shape, const char *name, int64_t extent);
 int64_t shape_items(const Shape *shape);
 
-static inline bool is_saved(const Variable *variable) {
-    return variable->kind <= KIND_STATUS || variable->kind == KIND_CARRIED;
+static inline bool is_public(const Variable *variable) {
+    return kind_info[variable->kind].name != NULL;
 }
 
-/* Whether the step kernel leaves it alone. */
+static inline bool is_saved(const Variable *variable) {
+    return kind_info[variable->kind].is_saved;
+}
+
+static inline bool is_settable(const Variable *variable) {
+    return kind_info[variable->kind].is_settable;
+}
+
 static inline bool is_read_only(const Variable *variable) {
-    Kind kind = variable->kind;
-    return kind == KIND_PARAMETER || kind == KIND_INPUT || kind == KIND_TABLE;
+    return kind_info[variable->kind].is_read_only;
 }
 
 #endif

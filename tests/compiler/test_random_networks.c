@@ -1,4 +1,4 @@
-/* Same bits, and agreement between devices, on random networks. */
+/* Same bits, agreement between devices, and indifference to names, on random networks. */
 #include "tests/support/host.h"
 #include "tests/support/networks.h"
 
@@ -158,7 +158,19 @@ static void agrees_with_the_plain_cpu(int seed) {
     assert_part_of("against the plain CPU", &got, &plain, ALL, 1e-9);
 }
 
+/* Sums are added up in the order of the names, so the last bits may differ. */
+static void names_do_not_matter(int seed) {
+    Variant variant = {.seed = seed, .is_float64 = true, .has_no_draws = true};
+    Outcome named = run_whole(variant, NULL);
+    for (int k = 0; k < named.count; k++)
+        named.names[k] = renamed(named.names[k]);
+    variant.is_renamed = true;
+    Outcome other = run_whole(variant, NULL);
+    assert_part_of("renamed", &other, &named, ALL, 1e-9);
+}
+
 __attribute__((constructor)) static void add_seeds(void) {
     add_seeded_test("same_bits", same_bits, 0, 3);
     add_seeded_test("agrees_with_the_plain_cpu", agrees_with_the_plain_cpu, 2, 6);
+    add_seeded_test("names_do_not_matter", names_do_not_matter, 0, 2);
 }

@@ -1,6 +1,6 @@
 /* What the fuzzers do with a configuration. */
 #include "core/base/convert.h"
-#include "core/codegen/program.h"
+#include "core/compiler.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { MEMORY_LIMIT = 16 << 20, TICKS = 9 };
@@ -70,9 +70,9 @@ typedef struct Printing {
 static void print_kernels(void *context) {
     Printing *printing = context;
     Network *net = read_network(&printing->arena, printing->config, (FileAccess){0});
-    Program *program = lower_network(net, printing->target);
-    REQUIRE(!strstr(print_step_kernel(program).text, "(null)"));
-    REQUIRE(!strstr(print_value_kernel(program).text, "(null)"));
+    Compiled *compiled = compile_network(net, printing->target, true);
+    REQUIRE(!strstr(step_source(compiled).text, "(null)"));
+    REQUIRE(!strstr(value_source(compiled).text, "(null)"));
 }
 
 static void print_for_both_devices(const char *config) {

@@ -87,6 +87,11 @@ static void add_projection(Builder *b, int k) {
         "'equations': ['post.i_syn += w * pre.out / N_pre']",
         "'state': {'s': 0}, 'equations': ['ds/dt = sigmoid(4 * pre.v) * (1 - s) - s + 0.1 * xi',"
         "'post.i_syn += w * s / N_pre']",
+        "'state': {'s': 0.5}, 'equations': ['ds/dt = post.i_syn - s', 'post.i_syn += w * s / "
+        "N_pre']",
+        "'state': {'s': 1}, 'equations': ['ds/dt = sin(post.i_syn) - s', 'post.i_syn += s / "
+        "N_pre'],"
+        "'on_pre': ['post.g += post.i_syn / 10 / N_pre'], 'on_post': ['s = tanh(post.i_syn)']",
     };
     int from = pick(&b->stream, b->populations), to = pick(&b->stream, b->populations);
     bool relays = from < to && pick(&b->stream, 2);
@@ -122,6 +127,43 @@ static void add_outputs(Builder *b, bool has_few) {
     text_add(&b->text, "}");
 }
 
+/* `pairs` has an old text, its replacement, and so on, up to a NULL. */
+static const char *replaced(const char *text, const char *const *pairs) {
+    for (; *pairs; pairs += 2) {
+        Text result = {.arena = test_arena};
+        for (const char *at = NULL; (at = strstr(text, pairs[0])); text = at + strlen(pairs[0]))
+            text_add(&result, "%.*s%s", (int)(at - text), text, pairs[1]);
+        text = formatted(test_arena, "%s%s", text_string(&result), text);
+    }
+    return text;
+}
+
+const char *renamed(const char *text) {
+    return replaced(text, (const char *[]){"p0", "z", "p1", "y", "p2", "x", "q0", "qz", "q1", "qy",
+                                           "q2", "qx", "q3", "qw", NULL});
+}
+
+static const char *without_draws(const char *text) {
+    static const char *const pairs[] = {"uniform(0, 1) <",
+                                        "(7 * i + 3 * j) % 10 / 10 <",
+                                        "uniform(0, 1)",
+                                        "abs(sin(7 * i))",
+                                        "uniform(1, 2)",
+                                        "(1 + abs(sin(i + index(b))))",
+                                        "uniform(0, 0.3)",
+                                        "0.1",
+                                        "normal(0, 0.3)",
+                                        "0",
+                                        "normal(0, 0.5)",
+                                        "sin(i - j)",
+                                        "poisson(3 * dt)",
+                                        "0.3",
+                                        "* xi",
+                                        "* 0",
+                                        NULL};
+    return replaced(text, pairs);
+}
+
 /* Consecutive seeds go through every method and every kind of team. */
 const char *random_network(Variant variant) {
     static const char *const methods[] = {"euler", "exp_euler", "rk2", "rk4", "rosenbrock"};
@@ -150,5 +192,7 @@ const char *random_network(Variant variant) {
         add_projection(&b, k);
     text_add(&b.text, "},");
     add_outputs(&b, variant.has_few_outputs);
-    return json_text("%s}", text_string(&b.text));
+    const char *text = text_string(&b.text);
+    text = variant.has_no_draws ? without_draws(text) : text;
+    return json_text("%s}", variant.is_renamed ? renamed(text) : text);
 }

@@ -11,10 +11,15 @@ typedef struct Variant {
     int seed;
     bool is_float64, is_plain; /* plain: without the optimizer */
     bool has_few_outputs;
+    bool has_no_draws;
+    bool is_renamed;       /* so that its groups sort the other way round */
     const char *selection; /* such as "'slice': [3, 9]", or NULL */
 } Variant;
 
 const char *random_network(Variant variant);
+
+/* The text with the groups' names of a renamed network. */
+const char *renamed(const char *text);
 
 /* A number below `count`, from a stream that starts at any value. */
 int pick(uint64_t *stream, int count);

@@ -1,5 +1,5 @@
 /* What of a configuration reaches the kernels' source, and what reaches its digest. */
-#include "core/codegen/program.h"
+#include "core/compiler.h"
 #include "tests/support/test.h"
 
 static Network *network_of(const char *keys) {
@@ -13,9 +13,9 @@ static const char *source_of(const char *keys) {
                                .value_lanes = "cpu/kernel/scalar.h",
                                .vector_bytes = 32,
                                .max_team = 1};
-    Program *program = lower_network(network_of(keys), &cpu);
-    const char *step = print_step_kernel(program).text;
-    return formatted(test_arena, "%s%s", step, print_value_kernel(program).text);
+    Compiled *compiled = compile_network(network_of(keys), &cpu, false);
+    const char *step = step_source(compiled).text;
+    return formatted(test_arena, "%s%s", step, value_source(compiled).text);
 }
 
 static void write_text(const char *name, const char *text) {
@@ -30,10 +30,11 @@ TEST(no_text_reaches_the_source_as_code) {
         " 'batch': [{'axis': 'goto', 'file': 'x\\n#error ;.csv'}], 'populations': {'KERNEL': {"
         "  'size': 2, 'state': {'while': 'tick'}, 'equations': ['dwhile/dt = \\n\\t tick']}},"
         " 'measure': {'goto': {'of': 'KERNEL.while', 'stat': 'max', 'description': '#error'}}");
-    static const char *const traces[] = {"#error", ".csv", "KERNEL.", ". while", " goto", "\t"};
+    static const char *const traces[] = {"#error", ".csv", "KERNEL.", ". while", "goto ", "\t"};
     for (int k = 0; k < COUNT_OF(traces); k++)
         ck_assert_msg(!strstr(source, traces[k]), "'%s' is in the source", traces[k]);
-    ASSERT_CONTAINS(source, "_KERNEL_while");
+    ASSERT_CONTAINS(source, " KERNEL_while__");
+    ASSERT_CONTAINS(source, " goto_max__");
 }
 
 static const char *source_for(double gain, int first, int stop) {

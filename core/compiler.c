@@ -1,0 +1,51 @@
+#include "core/compiler.h"
+
+#include "core/passes/passes.h"
+#include "core/print/print.h"
+
+static void dump_tick(void *context, const char *pass, const Tick *tick) {
+    Compiled *compiled = context;
+    Arena *arena = tick->net->arena;
+    Dump *dump = NEW(arena, Dump);
+    *dump =
+        (Dump){formatted(arena, "tick-%d-%s.txt", compiled->dumps.count, pass), print_tick(tick)};
+    PUSH(arena, compiled->dumps, dump);
+}
+
+static unsigned pass_options(const Network *net, const Target *target) {
+    return (net->optimize ? OPTIMIZE : 0) | (target->vector_bytes ? 0 : SPARE_SPECIAL_FUNCTIONS);
+}
+
+static void summarize(Compiled *compiled, const Program *p) {
+    const Layout *layout = &p->layout;
+    compiled->program = p;
+    compiled->jobs = p->jobs;
+    compiled->sinks = *p->sinks;
+    compiled->team = layout->team;
+    compiled->threads = layout->threads;
+    compiled->block_simulations = layout->width * layout->threads / layout->team;
+    compiled->value_threads = layout->value_threads;
+    compiled->work = layout->work;
+    compiled->spike_rings = NEW_ARRAY(p->net->arena, const Variable *, p->net->populations.count);
+    FOR_EACH (population, p->net->populations)
+        compiled->spike_rings[population->id] = plan_of(p, population)->spike_ring;
+}
+
+Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps) {
+    Compiled *compiled = NEW(net->arena, Compiled);
+    compiled->net = net;
+    Tick *tick = build_tick(net);
+    if (keeps_dumps)
+        dump_tick(compiled, "built", tick);
+    run_passes(tick, pass_options(net, target), keeps_dumps ? dump_tick : NULL, compiled);
+    summarize(compiled, schedule_tick(tick, target));
+    return compiled;
+}
+
+KernelSource step_source(const Compiled *compiled) {
+    return print_step_kernel(compiled->program);
+}
+
+KernelSource value_source(const Compiled *compiled) {
+    return print_value_kernel(compiled->program);
+}

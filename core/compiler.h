@@ -1,0 +1,37 @@
+/* From a network to kernels for one device. This is all that the plugin sees of the compiler. */
+#ifndef NB_CORE_COMPILER_H
+#define NB_CORE_COMPILER_H
+
+#include "core/backend.h"
+#include "core/schedule/jobs.h"
+#include "core/tick/sinks.h"
+
+enum { MAX_LAUNCH_TICKS = 1 << 20 };
+
+/* A text file that shows a step of the compiler's work. */
+typedef struct Dump {
+    const char *name, *text;
+} Dump;
+
+typedef struct Compiled {
+    Network *net; /* with the hidden arrays in its table */
+    Jobs jobs;
+    Sinks sinks;
+    const Variable **spike_rings; /* by the population's id; NULL if it has none */
+
+    int team;              /* lanes that run one simulation */
+    int threads;           /* in a block of the step kernel */
+    int block_simulations; /* that such a block runs */
+    int value_threads;     /* in a block of the value kernel */
+    double work;           /* about the operations in one tick of one simulation */
+
+    LIST(Dump) dumps;
+    const struct Program *program;
+} Compiled;
+
+/* Everything lives in the network's arena. All three recurse as deeply as expressions do. */
+Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps);
+KernelSource step_source(const Compiled *compiled);
+KernelSource value_source(const Compiled *compiled);
+
+#endif

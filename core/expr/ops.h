@@ -1,0 +1,124 @@
+/* The operations of the expression graph. One table, in ops.c, says all that is known of each. */
+#ifndef NB_CORE_EXPR_OPS_H
+#define NB_CORE_EXPR_OPS_H
+
+#include <stdbool.h>
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+
+/* Comments give the operands in brackets, and what the node's `subject` points to. */
+typedef enum Op {
+    OP_CONSTANT,
+    OP_BUILTIN, /* a Builtin */
+    OP_TIME,    /* t, which a method moves to each stage's own time */
+    OP_ELEMENT, /* the index of the group's element */
+    OP_READ,    /* the element's own item of a Variable */
+    OP_LOAD,    /* (index, [row]): any item of a Variable */
+    OP_DRAW,    /* (stream, element): a Draw */
+    OP_NOISE,   /* (draw): white noise, until a method takes it out of its equation */
+    OP_PRE,     /* (value) at a synapse's source; the projection */
+    OP_POST,    /* (value) at its target; the projection */
+    OP_SUM,     /* (term), or (factor, factor), over the synapses onto a neuron; the projection */
+    OP_DELAYED, /* (value) at the source, as late as the projection's delay makes it; its Symbol */
+
+    /* Only in a Tick. The scheduler replaces them. */
+    OP_PAST,    /* (ticks): what the source put into a delay line that long ago; the Variable */
+    OP_ARRIVES, /* (ticks): whether the source fired that long ago */
+    OP_EXISTS,  /* whether the synapse does */
+    OP_DUE,     /* whether a Window has a sample in this tick */
+    OP_SAMPLE,  /* that sample's row among those that the host collects next */
+    OP_TOTAL,   /* (value, is kept) summed over all elements of an Output's group */
+
+    /* Only in a Program. */
+    OP_PICK,        /* this tick's item of the four draws in a Variable */
+    OP_BROADCAST,   /* (value) of the warp's lane that holds this tick's */
+    OP_IN_REGISTER, /* (constant) that the assembler must not fold into instructions */
+
+    OP_CONVERT,
+    OP_CHECKED, /* (value, fault): a read of an input */
+    OP_SELECT,
+    OP_LAZY_SELECT, /* a select whose condition is seldom true, so its first value gets a branch */
+    OP_NOT,
+    OP_AND,
+    OP_OR,
+    OP_BIT, /* (word, index modulo 32) */
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_EQUAL,
+    OP_NOT_EQUAL,
+    OP_NEGATE,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE, /* of two TYPE_INT, neither negative: the whole part */
+    OP_MODULO,
+    OP_POWER,
+    OP_FMA,
+    OP_RECIPROCAL, /* approximate in float32 */
+    OP_EXP2,
+    OP_SATURATE,  /* clipped to 0 to 1; on a GPU only */
+    OP_BERNOULLI, /* x / (exp(x) - 1) */
+    OP_POISSON,   /* (mean, random bits) */
+    OP_EXP,
+    OP_EXPM1,
+    OP_EXPREL,
+    OP_LOG,
+    OP_LOG1P,
+    OP_LOG10,
+    OP_SQRT,
+    OP_SIN,
+    OP_COS,
+    OP_TAN,
+    OP_SINH,
+    OP_COSH,
+    OP_TANH,
+    OP_SIGMOID,
+    OP_ABS,
+    OP_SIGN,
+    OP_FLOOR,
+    OP_CEIL,
+    OP_FROZEN, /* its operand, which a method's derivatives treat as constant */
+    OP_ATAN2,
+    OP_MIN,
+    OP_MAX,
+    OP_COUNT
+} Op;
+
+/* Each operation has one class. They are bits, so that one test can ask for several. */
+typedef enum OpClass {
+    CLASS_LEAF = 1 << 0,
+    CLASS_LOOKUP = 1 << 1,   /* its operands only say which value it is */
+    CLASS_CROSSING = 1 << 2, /* its operand belongs to other elements */
+    CLASS_CAST = 1 << 3,
+    CLASS_SELECT = 1 << 4,
+    CLASS_LOGIC = 1 << 5,
+    CLASS_COMPARISON = 1 << 6,
+    CLASS_ARITHMETIC = 1 << 7,
+    CLASS_FUNCTION = 1 << 8,
+    CLASS_SENSITIVE = 1 << 9,  /* a function that may magnify a change in its operands' rounding */
+    CLASS_INTRINSIC = 1 << 10, /* an instruction that the compiler has chosen */
+
+    /* Algebra treats these as unknowns, and does not look inside. */
+    CLASS_ATOM = CLASS_LEAF | CLASS_LOOKUP | CLASS_CROSSING,
+} OpClass;
+
+/* The sum of f's partial derivatives, each times the change `dx` of its operand. NULL is an exact
+ * zero, here and in the result. One change alone gives that operand's share, as going back needs.
+ */
+typedef Node *Partials(Graph *g, Node *f, Node *const *dx);
+
+typedef struct OpInfo {
+    const char *name; /* in dumps, in the language, and after the type in a kernel's function */
+    int arity;
+    OpClass class;
+    double cost;        /* in float32 multiplications on a GPU, roughly */
+    Partials *partials; /* NULL if it cannot be differentiated within one element */
+    double (*fold)(double x, double y);
+    const char *symbol; /* C's operator, if there is one */
+    bool is_callable;   /* users may call it by its name */
+} OpInfo;
+
+extern const OpInfo op_info[OP_COUNT];
+
+#endif

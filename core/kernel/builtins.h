@@ -1,0 +1,8 @@
+/* What the graph's Builtins stand for in a kernel. `tick`, `k` and `age` are its own variables. */
+#define FIRST_SIMULATION ((double)launch.first)
+#define HELD ((double)launch.held)
+#define ROW row_number(own)
+#define ITEM ((double)item)
+#define RECORDING (launch.recording != 0)
+#define FIRST_TICK ((double)launch.tick)
+#define FRESH (launch.fresh != 0)

@@ -1,0 +1,31 @@
+/* The passes, each of which rewrites a Tick into one of the same meaning. */
+#ifndef NB_CORE_PASSES_PASSES_H
+#define NB_CORE_PASSES_PASSES_H
+
+#include "core/tick/tick.h"
+
+/* Which of the optional passes run. They may change rounding. */
+typedef enum PassOption {
+    OPTIMIZE = 1 << 0,
+    SPARE_SPECIAL_FUNCTIONS = 1 << 1, /* the device has far fewer units for them than multipliers */
+} PassOption;
+
+/* Is shown the tick after each pass that has run. */
+typedef void Observer(void *context, const char *pass, const Tick *tick);
+
+/* `options` are PassOptions joined by |. `observer` may be NULL. */
+void run_passes(Tick *tick, unsigned options, Observer *observer, void *context);
+
+/* arithmetic.c */
+void reuse_slopes(Tick *tick);
+void optimize_arithmetic(Tick *tick);
+void pair_reciprocals(Tick *tick);
+
+/* temporaries.c */
+void inline_temporaries(Tick *tick);
+
+/* synapses.c */
+void move_terms_to_neurons(Tick *tick);
+void factor_sums(Tick *tick);
+
+#endif

@@ -1,0 +1,121 @@
+/* Each lane gathers its own flags, and adds them to `status` at the end of a launch.
+ *
+ * The Tick checks every state after every tick. But a neuron's state that is not finite mostly
+ * stays so, and is then checked only at the launch's end. A synapse's is checked when written. */
+#include "core/schedule/scheduler.h"
+
+void start_status(Scheduler *s) {
+    s->probe = add_lane_variable(s, "status", "probe", s->g->real, NULL);
+    s->flags = add_lane_variable(s, "status", "flags", TYPE_INT, NULL);
+    emit_set(s, s->launch_start, s->probe, number(s->g, 0));
+    emit_set(s, s->launch_start, s->flags, integer(s->g, 0));
+    FOR_EACH (stage, s->tick->stages)
+        FOR_EACH (clause, stage->clauses)
+            FOR_EACH (assign, clause->assigns)
+                if (assign->update == UPDATE_CHECK)
+                    map_put(&s->checked, assign->value->subject, assign);
+}
+
+/* Without a branch, which a GPU's compiler would copy the rest of the tick into. */
+void gather_flag(Scheduler *s, Block *block, Assign assign) {
+    Graph *g = s->g;
+    Node *flag = assign.when ? choose(g, assign.when, assign.value, integer(g, 0)) : assign.value;
+    emit(s, block, (Assign){s->flags, flag, .update = UPDATE_OR});
+}
+
+/* A probe stays 0 until it meets a value that is not finite, and is NaN from then on. */
+static void probe(Scheduler *s, Block *block, const Variable *probe, Node *value) {
+    emit(s, block, (Assign){probe, as_real(s->g, value), .update = UPDATE_CHECK});
+}
+
+void probe_if_synapse(Scheduler *s, Block *block, Assign assign) {
+    if (map_get(&s->checked, assign.to) && is_projection(assign.to->group))
+        probe(s, block, s->probe, assign.value);
+}
+
+/* Gives the node if it cannot be finite unless the state, which is the context, is; else NULL. */
+static Node *passes_on(Rewrite *pass, Node *node) {
+    Node *const *x = node->operands;
+    bool passes = node == pass->context;
+    if (has_class(node, CLASS_SELECT))
+        passes = rewrite(pass, x[1]) && rewrite(pass, x[2]);
+    else if (node->op == OP_DIVIDE || (node->op == OP_CONVERT && is_floating(node->type)))
+        passes = rewrite(pass, x[0]);
+    else if (has_class(node, CLASS_ARITHMETIC) || node->op == OP_FMA)
+        for (int k = node->arity - 1; k >= 0 && !passes; k--)
+            passes = x[k] == pass->context || rewrite(pass, x[k]);
+    return passes ? node : NULL;
+}
+
+/* The states that an assignment could make finite again, as a reset does. */
+static Map overwritten_states(Scheduler *s) {
+    Map overwritten = {.arena = s->arena};
+    FOR_EACH (stage, s->tick->stages)
+        FOR_EACH (clause, stage->clauses)
+            FOR_EACH (assign, clause->assigns) {
+                if (assign->update != UPDATE_SET || !map_get(&s->checked, assign->to))
+                    continue;
+                Rewrite pass = rewrite_pass(s->g, passes_on, value_of(s, assign->to));
+                if (!rewrite(&pass, assign->value))
+                    map_put(&overwritten, assign->to, assign);
+            }
+    return overwritten;
+}
+
+/* The loop over the population in which each tick first changes its states, or an earlier one. */
+static Block *first_loop_over(const Scheduler *s, const Group *population) {
+    FOR_EACH (stage, s->p->loop->inner)
+        FOR_EACH (block, stage->inner)
+            if (!stage->guard && !block->guard && block->kind == BLOCK_NEURONS &&
+                block->group == population)
+                return block;
+    fail(NB_COMPILER, "no loop of the tick visits all neurons of '%s'", population->name);
+}
+
+/* To save a loop, a tick probes the states that it starts with: those that the last one ended with.
+ * The first tick of a launch starts with what the host may have set, which is not to be flagged
+ * unless it lasts. So these findings go to a probe of their own, which that tick clears again. */
+static Variable *add_entry_probe(Scheduler *s) {
+    Graph *g = s->g;
+    Variable *entry = add_lane_variable(s, "status", "entry_probe", g->real, NULL);
+    Node *is_later_tick = less(g, integer(g, 0), builtin(g, &K));
+    emit_set(s, s->launch_start, entry, number(g, 0));
+    emit_set(s, s->tick_end, entry, choose(g, is_later_tick, value_of(s, entry), number(g, 0)));
+    probe(s, append_elements(s, s->p->closing, NULL), s->probe, value_of(s, entry));
+    return entry;
+}
+
+static void probe_overwritten_states(Scheduler *s) {
+    Map overwritten = overwritten_states(s);
+    Variable *entry = NULL;
+    FOR_EACH (population, s->net->populations)
+        FOR_EACH (state, population->states)
+            if (map_get(&overwritten, state->variable)) {
+                entry = entry ? entry : add_entry_probe(s);
+                probe(s, first_loop_over(s, population), entry, state->node);
+            }
+}
+
+static void probe_groups(Scheduler *s, Block *stage, Groups groups) {
+    FOR_EACH (group, groups) {
+        Block *block = append_elements(s, stage, group);
+        FOR_EACH (state, group->states)
+            if (map_get(&s->checked, state->variable))
+                probe(s, block, s->probe, state->node);
+    }
+}
+
+void finish_status(Scheduler *s) {
+    Graph *g = s->g;
+    probe_overwritten_states(s);
+    Block *stage = append_stage(s, s->p->closing, "Flag states that are not finite", NULL);
+    probe_groups(s, stage, s->net->populations);
+    /* A synapse that no tick has written holds what the host has put there. */
+    probe_groups(s, append_stage(s, stage, NULL, builtin(g, &FRESH)), s->net->projections);
+    gather_flag(s, append_elements(s, stage, NULL),
+                (Assign){.value = integer(g, FLAG_NOT_FINITE),
+                         .when = unequal(g, value_of(s, s->probe), number(g, 0))});
+    Node *flags = value_of(s, s->flags);
+    emit(s, append_elements(s, stage, NULL),
+         (Assign){s->net->status, flags, UPDATE_OR, .when = unequal(g, flags, integer(g, 0))});
+}

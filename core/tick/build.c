@@ -1,0 +1,107 @@
+/* The steps of one tick. */
+#include "core/tick/builder.h"
+
+/* The result of the last test, which before tick 0 is a test of the initial state. */
+static Variable *add_last_test(Builder *b, const Group *population) {
+    Variable *last = add_carried(b, population->name, "onset", TYPE_INT, population, 0);
+    last->domain = DOMAIN_BOOLEAN;
+    Stage *stage = add_stage(b, &b->tick->initial, "Test the initial state");
+    assign(b, clause_of(b, stage, population), last, without_delays(b->g, population->threshold));
+    return last;
+}
+
+static void test_for_spikes(Builder *b, Sequence *sequence) {
+    Graph *g = b->g;
+    const Group *population = sequence->clause->group;
+    Node *fires = evaluate(b, sequence, population->threshold);
+    if (population->body.onset.json) {
+        Variable *last = add_last_test(b, population);
+        assign(b, sequence->clause, last, fires);
+        fires = both(g, fires, opposite(g, convert(g, current(b, last), TYPE_BOOL)));
+    }
+    assign(b, sequence->clause, b->tick->fired[population->id],
+           both(g, fires, opposite(g, is_refractory(b, population))));
+}
+
+static void update_group(Builder *b, const Group *group, const Map *advanced) {
+    Sequence sequence = start_sequence(b, clause_of(b, b->update, group), NULL);
+    FOR_EACH (state, group->states)
+        if (state->rate)
+            set_state(b, &sequence, state, map_get(advanced, state));
+    sequence.holds = true;
+    run_statements(b, &sequence, group->on_tick);
+    if (group->threshold)
+        test_for_spikes(b, &sequence);
+    store_states(b, &sequence);
+}
+
+static void update_and_test(Builder *b, const Map *advanced) {
+    PUSH(b->arena, b->tick->stages, b->update);
+    FOR_EACH (population, b->net->populations)
+        update_group(b, population, advanced);
+    FOR_EACH (projection, b->net->projections)
+        update_group(b, projection, advanced);
+}
+
+static void reset_and_note_spikes(Builder *b) {
+    Stage *before = add_stage(b, &b->tick->stages, "Follow the bursts of reference neurons");
+    Stage *stage = add_stage(b, &b->tick->stages, "Reset, and note the spikes");
+    FOR_EACH (population, b->net->populations) {
+        if (!population->threshold)
+            continue;
+        Clause *on_spike = add_clause(b, stage, population, has_fired(b, population));
+        Sequence sequence = start_sequence(b, on_spike, &b->keep_sums);
+        run_statements(b, &sequence, population->reset);
+        store_states(b, &sequence);
+        start_refractory(b, on_spike);
+        note_spikes(b, before, stage, on_spike);
+    }
+}
+
+/* Which values are read with a delay is known only when all readers have been built. */
+static void put_histories_first(Builder *b) {
+    FOR_EACH (stage, b->tick->stages)
+        PUSH(b->arena, b->histories, stage);
+    b->tick->stages = b->histories;
+}
+
+static void start_building(Builder *b, Network *net) {
+    Map empty = {.arena = net->arena};
+    *b = (Builder){NEW(net->arena, Tick),
+                   net,
+                   net->g,
+                   net->arena,
+                   .positions = empty,
+                   .results = empty,
+                   .has_one_evaluation = evaluates_once(net->method)};
+    b->tick->net = net;
+    b->tick->fired = NEW_ARRAY(b->arena, Variable *, net->populations.count);
+    b->ready_at = NEW_ARRAY(b->arena, Variable *, net->populations.count);
+    b->update = new_stage(b, "Advance, run on_tick, and test for spikes");
+    FOR_EACH (population, net->populations) {
+        clause_of(b, b->update, population);
+        if (population->threshold)
+            b->tick->fired[population->id] =
+                add_local(b, population->name, "fired", TYPE_BOOL, population);
+        declare_refractory(b, population);
+    }
+    start_delays(b);
+    start_keeping_sums(b);
+    declare_measures(b);
+}
+
+Tick *build_tick(Network *net) {
+    Builder *b = NEW(net->arena, Builder);
+    start_building(b, net);
+    check_delays(b);
+
+    sample_outputs(b);
+    Map advanced = integrate(b);
+    update_and_test(b, &advanced);
+    run_on_pre_and_on_post(b);
+    reset_and_note_spikes(b);
+    check_states(b);
+
+    put_histories_first(b);
+    return b->tick;
+}

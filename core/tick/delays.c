@@ -1,0 +1,70 @@
+/* Delays in ticks, and the delay lines that hold a source's past values. */
+#include "core/tick/builder.h"
+
+static Node *is_valid_delay(Builder *b, const Group *projection) {
+    Node *ticks = ticks_of(b->net, projection->delay->node);
+    return within(b->g, ticks, 0, (double)projection->max_delay + 1);
+}
+
+/* A simulation with a bad delay is flagged, and runs on without it. */
+Node *delay_ticks(Builder *b, const Group *projection) {
+    Graph *g = b->g;
+    if (!projection->max_delay)
+        return integer(g, 0);
+    Node *ticks = ticks_of(b->net, projection->delay->node);
+    return labelled(as_int(g, choose(g, is_valid_delay(b, projection), ticks, number(g, 0))),
+                    "delay_ticks");
+}
+
+void check_delays(Builder *b) {
+    Stage *stage = add_stage(b, &b->tick->checks, "Flag bad delays");
+    FOR_EACH (projection, b->net->projections) {
+        Node *is_bad = opposite(b->g, is_valid_delay(b, projection));
+        raise_flag(b, add_clause(b, stage, projection, is_bad), FLAG_BAD_DELAY, NULL);
+    }
+}
+
+/* Each line has a stage of its own, because its value may read another line at a delay of 0. */
+static Variable *add_delay_line(Builder *b, const Node *delayed, Node *value) {
+    const Group *source = delayed->group->from;
+    const char *name = history_name(b->arena, delayed);
+    int64_t items = (delayed->group->max_delay + 1) * source->size;
+    Variable *line = add_variable(b->net, (Variable){name, KIND_DELAY_LINE, b->g->real, items,
+                                                     .per_simulation = true, .group = source});
+    Stage *stage = add_stage(b, &b->histories, "Remember what is read with a delay");
+    Clause *clause = add_clause(b, stage, source, NULL);
+    assign(b, clause, line, value);
+    flag_input_faults(b, clause, value);
+    return line;
+}
+
+/* A delay of 0 is none: the synapse sees its source as a method's stage or a statement has it. */
+static Node *delayed_value(Builder *b, const Node *delayed, Node *value) {
+    Graph *g = b->g;
+    const Group *projection = delayed->group;
+    Node *delay = delay_ticks(b, projection);
+    Node *past = intern(g, (Node){OP_PAST, g->real, projection, add_delay_line(b, delayed, value),
+                                  .operands = {delay}, .own_traits = ON_STATE | ON_SIMULATION});
+    Node *either_way = choose(g, equal(g, delay, integer(g, 0)),
+                              at_source(g, projection, as_real(g, value)), past);
+    replace(&b->sum_delays, either_way, past);
+    return either_way;
+}
+
+/* A sum that is only ever taken at the tick's start finds a delay of 0 in the line too. */
+static Node *read_from_lines(Rewrite *pass, Node *node) {
+    Builder *b = pass->context;
+    if (node->op == OP_DELAYED)
+        return delayed_value(b, node, rewrite(pass, node->operands[0]));
+    node = rewrite_operands(pass, node);
+    return node->op == OP_SUM && b->has_one_evaluation ? rewrite(&b->sum_delays, node) : node;
+}
+
+void start_delays(Builder *b) {
+    b->delays = rewrite_pass(b->g, read_from_lines, b);
+    b->sum_delays = substitution(b->g);
+}
+
+Node *with_delay_lines(Builder *b, Node *node) {
+    return rewrite(&b->delays, node);
+}

@@ -1,0 +1,111 @@
+/* Records and measures of an expression. */
+#include "core/tick/builder.h"
+
+#include <math.h>
+
+static void record_samples(Builder *b, const Output *output) {
+    Graph *g = b->g;
+    Sampling *sampling = sampling_for(b, output->window, true);
+    int64_t elements = shape_items(&output->elements);
+    Record *record = add_record(b, output, g->real, size_mul(output->simulations.count, elements));
+    record->needs_zeros = has_absent_elements(output->group);
+    Node *value = NULL, *row = simulation_row(b, output, output->simulations);
+    Clause *clause = sampled_clause(b, sampling, output, &value);
+    Node *sample_items = times(g, simulation_count(b, output), (double)elements);
+    Node *before = multiply(g, sample_row(g, &sampling->window), sample_items);
+    Node *in_sample = add(g, times(g, row, (double)elements), result_position(b, output));
+    add_assign(b, clause,
+               (Assign){record->samples, value, .index = add(g, before, in_sample),
+                        .when = is_kept(b, row)});
+}
+
+/* A statistic adds its accumulators' assignments to `clause`, and gives the result's formula. */
+typedef struct Measure {
+    Builder *b;
+    const Output *output;
+    Clause *clause;
+    Node *value;
+    Node *count; /* of the samples so far, when the result is asked for */
+} Measure;
+
+static Node *summed(const Measure *m, const char *what, Node *value) {
+    Variable *sum = add_accumulator(m->b, m->output, what, 0);
+    assign(m->b, m->clause, sum, add(m->b->g, current(m->b, sum), value));
+    return result_item(m->b, sum);
+}
+
+static Node *sum(const Measure *m) {
+    return summed(m, "sum", m->value);
+}
+
+static Node *mean(const Measure *m) {
+    return divide(m->b->g, sum(m), m->count);
+}
+
+/* Sums are taken about the first sample, so that a small spread about -65 survives. */
+static Node *deviation(const Measure *m) {
+    Builder *b = m->b;
+    Graph *g = b->g;
+    Variable *shift = add_accumulator(b, m->output, "shift", 0);
+    Node *origin = choose(g, is_first_sample(b, m->output->window), m->value, current(b, shift));
+    assign(b, m->clause, shift, origin);
+    Node *off = subtract(g, m->value, origin);
+    Node *offset = divide(g, summed(m, "sum", off), m->count);
+    Node *mean_square = divide(g, summed(m, "squares", multiply(g, off, off)), m->count);
+    return apply1(g, OP_SQRT,
+                  maximum(g, subtract(g, mean_square, multiply(g, offset, offset)), number(g, 0)));
+}
+
+static Node *extreme(const Measure *m, Op op, double initial) {
+    Graph *g = m->b->g;
+    Variable *best = add_accumulator(m->b, m->output, op_info[op].name, initial);
+    assign(m->b, m->clause, best, apply2(g, op, current(m->b, best), m->value));
+    return choose(g, less(g, number(g, 0), m->count), result_item(m->b, best), number(g, NAN));
+}
+
+static Node *least(const Measure *m) {
+    return extreme(m, OP_MIN, INFINITY);
+}
+
+static Node *greatest(const Measure *m) {
+    return extreme(m, OP_MAX, -INFINITY);
+}
+
+static Node *last(const Measure *m) {
+    Variable *latest = add_accumulator(m->b, m->output, "last", NAN);
+    assign(m->b, m->clause, latest, m->value);
+    return result_item(m->b, latest);
+}
+
+static const struct {
+    const char *name;
+    Node *(*build)(const Measure *m);
+} statistics[] = {{"sum", sum},   {"mean", mean},    {"std", deviation},
+                  {"min", least}, {"max", greatest}, {"last", last}};
+
+static void measure_samples(Builder *b, const Output *output) {
+    Measure m = {b, output, .count = count_samples(b->g, output->window, builtin(b->g, &TICK))};
+    m.clause = sampled_clause(b, sampling_for(b, output->window, false), output, &m.value);
+    m.value = as_double(b->g, m.value);
+    for (int k = 0; k < COUNT_OF(statistics); k++)
+        if (same_text(statistics[k].name, output->stat)) {
+            define_measure(b, output, statistics[k].build(&m));
+            return;
+        }
+    fail(NB_COMPILER, "the schema's statistic '%s' is not in the table", output->stat);
+}
+
+void sample_outputs(Builder *b) {
+    FOR_EACH (output, b->net->outputs) {
+        if (!output->of)
+            continue;
+        if (output->section == SECTION_RECORD)
+            record_samples(b, output);
+        else if (output->section == SECTION_READOUT)
+            add_readout(b, output);
+        else if (same_text(output->stat, "corr"))
+            add_correlation(b, output);
+        else
+            measure_samples(b, output);
+    }
+}

@@ -1,0 +1,60 @@
+/* The stages that sample expressions at the start of a tick: one for each window. */
+#include "core/tick/builder.h"
+
+Sampling *sampling_for(Builder *b, Window window, bool is_record) {
+    FOR_EACH (known, b->samplings)
+        if (known->is_record == is_record && !memcmp(&known->window, &window, sizeof window))
+            return known;
+    Graph *g = b->g;
+    Sampling *sampling = NEW(b->arena, Sampling);
+    Stage *stage = add_stage(b, &b->tick->stages, is_record ? "Record" : "Sample for measures");
+    *sampling = (Sampling){window, is_record, stage};
+    Node *guard = is_due(g, &sampling->window);
+    guard = is_record ? both(g, guard, builtin(g, &RECORDING)) : guard;
+    stage->guard = is_constant(guard, 1) ? NULL : guard;
+    stage->is_output = true;
+    PUSH(b->arena, b->samplings, sampling);
+    return sampling;
+}
+
+static Node *is_kept_element(Builder *b, const Output *output) {
+    return is_kept(b, neuron_position(b, output, output->neurons));
+}
+
+static Node *total_across(Builder *b, const Output *output, Node *value) {
+    return intern(b->g, (Node){OP_TOTAL, TYPE_DOUBLE, .subject = output,
+                               .operands = {as_double(b->g, value), is_kept_element(b, output)},
+                               .own_traits = ON_STATE | ON_SIMULATION});
+}
+
+static Node *reduced(Builder *b, const Output *output, Node *value) {
+    Graph *g = b->g;
+    Node *total = total_across(b, output, value);
+    if (output->across == ACROSS_SUM)
+        return total;
+    return divide(g, total,
+                  has_absent_elements(output->group) ? total_across(b, output, number(g, 1))
+                                                     : number(g, (double)output->neurons.count));
+}
+
+Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Node **value) {
+    *value = or_nan_at_fault(b->g, with_delay_lines(b, output->of));
+    if (output->across)
+        *value = reduced(b, output, *value);
+    if (!output->group || output->across)
+        return add_clause(b, sampling->stage, NULL, NULL);
+    Clause *clause = add_clause(b, sampling->stage, output->group, is_kept_element(b, output));
+    clause->neurons = output->neurons.items ? &output->neurons : NULL;
+    return clause;
+}
+
+/* The place of the clause's element among the result's. */
+Node *result_position(Builder *b, const Output *output) {
+    if (!output->group || output->across)
+        return number(b->g, 0);
+    return as_double(b->g, neuron_position(b, output, output->neurons));
+}
+
+Node *is_first_sample(Builder *b, Window window) {
+    return equal(b->g, builtin(b->g, &TICK), number(b->g, (double)window.from));
+}

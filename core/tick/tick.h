@@ -1,0 +1,91 @@
+/* What one tick of a network means, with no word on where it runs.
+ *
+ * A tick is a list of stages, which run in order. All assignments of a stage read the values from
+ * before the stage. Several may add to one item; only one may set it. An item that is addressed by
+ * an index is, within one stage, either only read or used by one element alone. */
+#ifndef NB_CORE_TICK_TICK_H
+#define NB_CORE_TICK_TICK_H
+
+#include "core/expr/rewrite.h"
+#include "core/model/terms.h"
+#include "core/tick/sinks.h"
+
+/* The flags of `status`. */
+enum { FLAG_NOT_FINITE = 1, FLAG_NO_INPUT = 2, FLAG_BAD_DELAY = 4 };
+
+typedef enum Update {
+    UPDATE_SET,
+    UPDATE_ADD,
+    UPDATE_OR,
+    UPDATE_SET_BIT, /* the index counts bits */
+    UPDATE_CHECK,   /* marks the variable if the value is not finite */
+} Update;
+
+/* A synapse may add to a variable of its target, which then means the target's item. */
+typedef struct Assign {
+    const Variable *to;
+    Node *value;
+    Update update;
+    Node *index;         /* NULL for the element's own item */
+    Node *when;          /* NULL for always */
+    bool is_approximate; /* part of a numerical method, so that its rounding may be changed */
+} Assign;
+
+typedef LIST(Assign) Assigns;
+
+/* Assignments for each element of a group that passes the guard. */
+typedef struct Clause {
+    const Group *group;       /* NULL: once for the simulation */
+    Node *guard;              /* NULL for all */
+    const Selection *neurons; /* if the guard passes just these */
+    Assigns assigns;
+} Clause;
+
+typedef struct Stage {
+    const char *title;
+    Node *guard;    /* the same in all simulations; NULL for every tick */
+    bool is_output; /* nothing that it writes has an effect on a state */
+    LIST(Clause) clauses;
+} Stage;
+
+typedef LIST(Stage) Stages;
+
+/* A rate whose slope by its own state a method has worked out, for use in `step`. */
+typedef struct Linearization {
+    Assign *step;
+    Node *state, *rate, *slope;
+} Linearization;
+
+typedef struct Tick {
+    Network *net;
+    Stages checks;  /* of parameters: before the first tick after the host has changed anything */
+    Stages initial; /* before tick 0 */
+    Stages stages;
+    Variable **fired; /* by the population's id; NULL if it has no spikes */
+    LIST(Linearization) linearizations;
+    Sinks sinks;
+} Tick;
+
+/* Adds the tick's hidden arrays and its results to the network's table. */
+Tick *build_tick(Network *net);
+
+/* Converts the value to the variable's type. Gives NULL, and adds nothing, if `when` is false. */
+Assign *push_assign(Graph *g, Assigns *assigns, Assign assign);
+
+/* Applies a pass to every expression. */
+void rewrite_assigns(Rewrite *pass, Assigns assigns);
+void rewrite_stage(Rewrite *pass, Stage *stage);
+
+/* As collect(), for every expression. */
+void collect_assigns(Map *seen, Nodes *found, Assigns assigns);
+
+/* The checks, the initial stages and the tick's own, in one list. */
+Stages all_stages(const Tick *tick);
+
+/* How many of a window's samples fall before a tick, as a formula. */
+Node *count_samples(Graph *g, Window window, Node *tick);
+
+/* The expression at tick 0, when the past is the present. */
+Node *without_delays(Graph *g, Node *node);
+
+#endif
