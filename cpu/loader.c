@@ -37,16 +37,20 @@ static void *load_from_memory(Arena *owner, Arena *scratch, Bytes code) {
     return NULL;
 }
 
+static _Noreturn void fail_to_load(const char *reason) {
+    fail(NB_COMPILER, "a compiled kernel could not be loaded (%s); %s", reason,
+         strstr(reason, "Too many open files")
+             ? "raise `ulimit -n`"
+             : "mount /proc, or set TMPDIR to a folder that allows execution");
+}
+
 void *load_code(Arena *owner, Arena *scratch, Bytes code, const char *symbol) {
     void *library = load_from_memory(owner, scratch, code);
     if (!library)
         library = dlopen(temporary_file(scratch, "kernel.so", code.data, code.size),
                          RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        fail(NB_COMPILER,
-             "a compiled kernel could not be loaded (%s); mount /proc, or set TMPDIR "
-             "to a folder that allows execution",
-             dlerror());
+        fail_to_load(dlerror());
     arena_defer(owner, close_library, library);
     void *address = dlsym(library, symbol);
     if (!address)
