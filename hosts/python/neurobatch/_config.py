@@ -1,6 +1,7 @@
 """A configuration on its way to the plugin: a file, text, or a dict with arrays in it."""
 
 import contextlib
+import itertools
 import json
 import math
 import numbers
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _array_files
 from ._errors import FileError, InvalidError
 from ._units import refuse_units
 
@@ -27,7 +29,27 @@ _GROUP = "/(populations|projections|models)/[^/]+"
 _VALUE = f"(/parameters/[^/]+|{_GROUP}/((parameters|state)/[^/]+|delay))(/value)?"
 _LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+|/only)"
 _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
-_PATH = f"({_LIST_OR_FILE}|{_INPUT}|{_AXIS})/file"
+
+# The keys whose objects have the user's names as keys. In those, "file" is a name like any other.
+_SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
+_SECTIONS |= {"record", "measure", "readouts", "scores"}
+
+
+def _is_path(place: str) -> bool:
+    *keys, last = place.split("/")
+    has_names = False
+    for key in keys:
+        has_names = not has_names and key in _SECTIONS
+    return last == "file" and not has_names
+
+
+def with_paths(value: Any, locate: Callable[[str], str], place: str = "") -> Any:
+    """A copy of a document, in which each file's path has gone through `locate`."""
+    if isinstance(value, dict):
+        return {key: with_paths(member, locate, f"{place}/{key}") for key, member in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [with_paths(item, locate, f"{place}/{k}") for k, item in enumerate(value)]
+    return locate(value) if isinstance(value, str) and _is_path(place) else value
 
 
 def _is_array(value: object) -> bool:
@@ -49,20 +71,27 @@ def _numbers(value: Any, place: str) -> np.ndarray:
     return array.astype(np.uint8) if array.dtype.kind == "b" else array
 
 
+def _without(members: Mapping[str, Any], *keys: str) -> Document:
+    return {key: value for key, value in members.items() if key not in keys}
+
+
 def _table_as_set(axis: Mapping[str, Any], place: str) -> Mapping[str, Any]:
     """An axis's table in memory (a dict, a DataFrame or a structured array) is lists taken in step."""
     table: Any = axis.get("file")
     if not (_is_array(table) or isinstance(table, Mapping)):
         return axis
-    names = list(table if hasattr(table, "items") else np.asarray(table).dtype.names or [])
+    names: list[Any] = list(table if hasattr(table, "items") else np.asarray(table).dtype.names or [])
     if not names or not all(isinstance(name, str) for name in names):
         raise InvalidError(f"{place}/file: the table's columns need names; give a dict from targets to arrays")
     targets = dict(axis.get("set", {}))
-    for name in names:
+    for column in axis.get("columns", names):
+        if column not in [*names, *range(len(names))]:
+            raise InvalidError(f"{place}/columns: the table has no column {column!r}; choose from: {', '.join(names)}")
+        name = column if isinstance(column, str) else names[int(column)]
         if name in targets:
             raise InvalidError(f"{place}/file: '{name}' is set twice; drop one of them")
         targets[name] = table[name]
-    return {key: value for key, value in axis.items() if key != "file"} | {"set": targets}
+    return _without(axis, "file", "columns") | {"set": targets}
 
 
 @dataclass
@@ -70,6 +99,7 @@ class _Encoder:
     """Makes plain JSON of a document, and sets its large arrays aside under file names."""
 
     allow_files: bool
+    base_dir: Path = Path()
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
     def encode(self, value: Any, place: str) -> Any:
@@ -94,16 +124,36 @@ class _Encoder:
         raise InvalidError(f"{place}: a {type(value).__name__} cannot stand in a configuration")
 
     def _object(self, members: Mapping[str, Any], place: str) -> Document:
+        if self.allow_files and isinstance(members.get("file"), str | os.PathLike) and _is_path(f"{place}/file"):
+            members = self._with_array_read(members, place)
         if re.fullmatch(_AXIS, place):
             members = _table_as_set(members, place)
         if re.fullmatch(_INPUT, place) and "file" not in members and self._is_large(members.get("values")):
             members = {"file" if key == "values" else key: value for key, value in members.items()}
         return {key: self.encode(value, f"{place}/{key}") for key, value in members.items()}
 
+    def _with_array_read(self, members: Mapping[str, Any], place: str) -> Mapping[str, Any]:
+        path, key = os.fspath(members["file"]), members.get("key")
+        where = f"{place}/file: '{path}'"
+        arrays = None if path in self.arrays else _array_files.read_arrays(self.base_dir / path, where)
+        if arrays is None:
+            # A missing file is a likelier mistake than the key, so the plugin should speak of that.
+            is_missing = _array_files.ENDINGS.search(path) and not os.access(self.base_dir / path, os.R_OK)
+            return _without(members, "key") if is_missing else members
+        members = _without(members, "key")
+        if re.fullmatch(_AXIS, place):
+            return members | {"file": _array_files.as_table(arrays, key, where)}
+        array = _array_files.pick(arrays, key, where)
+        # These formats have no vectors, so a row serves as one, as in a table.
+        is_vector = array.ndim == 2 and 1 in array.shape and not path.lower().endswith(".npz")
+        if is_vector and re.fullmatch(_INPUT, place) and "columns" not in members:
+            array, members = array.ravel(), _without(members, "transpose")
+        return members | {"file": self._set_aside(array, where, Path(path).name + (f"-{key}" if key else ""))}
+
     def _array(self, value: Any, place: str) -> Any:
         if re.fullmatch(_INPUT, place):
             return self._object({"values": value}, place)
-        if re.fullmatch(_PATH, place):
+        if _is_path(place):
             return self._set_aside(value, place)
         if re.fullmatch(_LIST_OR_FILE, place) and self._is_large(value):
             return {"file": self._set_aside(value, place)}
@@ -113,8 +163,10 @@ class _Encoder:
     def _is_large(self, value: Any) -> bool:
         return self.allow_files and _is_array(value) and math.prod(np.shape(value)) > LARGE
 
-    def _set_aside(self, value: Any, place: str) -> str:
-        name = f"array-{len(self.arrays)}.npy"
+    def _set_aside(self, value: Any, place: str, origin: str = "") -> str:
+        """The name tells the origin to whoever reads the plugin's messages, or the result's attributes."""
+        suffix = origin and "-" + re.sub(r"[^\w.-]", "_", origin, flags=re.ASCII)[:100]
+        name = next(name for k in itertools.count() if (name := f"array-{k}{suffix}.npy") not in self.arrays)
         self.arrays[name] = _numbers(value, place)
         return name
 
@@ -132,23 +184,42 @@ class Config:
     def read(cls, source: Source, options: Mapping[str, Any]) -> "Config":
         """A file's text is left as it is, so that the plugin's messages give its lines."""
         base_dir = options.get("base_dir")
+        folder = Path(base_dir or "").absolute()
         if isinstance(source, Mapping):
-            encoder = _Encoder(options.get("allow_files") is not False)
-            text = json.dumps(encoder.encode(source, ""))
-            return cls(text.encode(), Path(base_dir or "").absolute(), encoder.arrays)
+            return cls(b"", folder).with_document(source, options)
         if not isinstance(source, str | os.PathLike):
             raise TypeError(f"a configuration is a path, a dict or JSON text, not a {type(source).__name__}")
         if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):
-            return cls(_without_nul(source.encode(), "the configuration"), Path(base_dir or "").absolute())
-        path = Path(source).absolute()
-        if base_dir is None:
-            return cls(_read_text(path), path.parent, path=path)
-        return cls(_read_text(path), Path(base_dir).absolute())
+            config = cls(_without_nul(source.encode(), "the configuration"), folder)
+        elif base_dir is None:
+            path = Path(source).absolute()
+            config = cls(_read_text(path), path.parent, path=path)
+        else:
+            config = cls(_read_text(Path(source).absolute()), folder)
+        return config._with_array_files_read(options)
+
+    def _with_array_files_read(self, options: Mapping[str, Any]) -> "Config":
+        if not _array_files.ENDINGS.search(self.text.decode(errors="replace")):
+            return self
+        try:
+            document = self.document
+        except InvalidError:
+            return self
+        config = self.with_document(document, options)
+        return self if config.document == document else config
+
+    def with_document(self, document: Mapping[str, Any], options: Mapping[str, Any]) -> "Config":
+        """The document may hold arrays, and may name those of this configuration."""
+        encoder = _Encoder(options.get("allow_files") is not False, self.base_dir, dict(self.arrays))
+        return Config(json.dumps(encoder.encode(document, "")).encode(), self.base_dir, encoder.arrays)
 
     @property
     def document(self) -> Document:
-        """Only for text that the plugin has accepted."""
-        return dict(json.loads(self.text.decode("utf-8-sig")))
+        """The plugin has better words for text that is no JSON, so ask that first."""
+        try:
+            return dict(json.loads(self.text.decode("utf-8-sig"), object_pairs_hook=_unique))
+        except (ValueError, TypeError, RecursionError) as cause:
+            raise InvalidError(f"the configuration is no JSON object: {cause}") from None
 
     def replace(self, **keys: Any) -> "Config":
         """With other values for top-level keys."""
@@ -194,14 +265,13 @@ class Config:
             yield Path(folder)
 
     def _with_paths(self, locate: Callable[[str], str]) -> bytes:
-        def visit(value: Any, place: str) -> Any:
-            if isinstance(value, dict):
-                return {key: visit(member, f"{place}/{key}") for key, member in value.items()}
-            if isinstance(value, list) and place == "/batch":
-                return [visit(axis, f"{place}/{k}") for k, axis in enumerate(value)]
-            return locate(value) if isinstance(value, str) and re.fullmatch(_PATH, place) else value
+        return json.dumps(with_paths(self.document, locate)).encode()
 
-        return json.dumps(visit(self.document, "")).encode()
+
+def _unique(members: list[tuple[str, Any]]) -> Document:
+    if len(dict(members)) < len(members):
+        raise ValueError("a key is repeated")
+    return dict(members)
 
 
 def _read_text(path: Path) -> bytes:

@@ -14,13 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from ._abi import schema
+from ._config import Config, with_paths
 from ._errors import Error, FileError, InvalidError, NeurobatchWarning
 from ._fmu_xml import exposed_arrays, model_description
 from ._handle import Handle
 from ._library import PACKAGE, beside_plugin, library_path
-
-# The keys whose values map names to definitions. In those, "file" is a name like any other.
-_SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
 
 DEPENDENCIES = """\
 This FMU was packed by neurobatch, and compiles its kernels when it is instantiated. It needs
@@ -44,19 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _with_paths(value: Any, paths: dict[str, str], is_section: bool = False) -> Any:
-    if isinstance(value, list):
-        return [_with_paths(item, paths) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if is_section:
-        return {name: _with_paths(item, paths) for name, item in value.items()}
-    return {
-        key: paths.get(item, item) if key == "file" else _with_paths(item, paths, key in _SECTIONS)
-        for key, item in value.items()
-    }
-
-
 def _stage_files(names: list[str], folder: Path, resources: Path) -> dict[str, str]:
     """Copies the files under numbers, so that no path of the configuration's reaches the archive."""
     paths = {}
@@ -67,12 +52,10 @@ def _stage_files(names: list[str], folder: Path, resources: Path) -> dict[str, s
 
 
 def _stage_config(source: Path, resources: Path) -> dict[str, Any]:
-    text = source.read_bytes()
-    if b"\0" in text:
-        raise InvalidError(f"{source} is not UTF-8 text; save it as UTF-8")
-    with Handle({"device": "cpu", "base_dir": source.parent}) as batch:
-        plan = batch.plan(text)
-    return dict(_with_paths(json.loads(text), _stage_files(plan.get("files", []), source.parent, resources)))
+    config = Config.read(source, {})
+    with Handle({"device": "cpu", "base_dir": config.base_dir}) as batch, config.staged() as text:
+        paths = _stage_files(batch.plan(text)["files"], config.base_dir, resources)
+    return dict(with_paths(json.loads(text), lambda path: paths.get(path, path)))
 
 
 def _stage_model(source: Path, stage: Path, identifier: str, device: str, inputs: Collection[str]) -> None:
