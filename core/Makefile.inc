@@ -19,7 +19,9 @@ core_libcore_la_SOURCES += core/base/thread.c core/base/thread.h
 
 core_libcore_la_SOURCES += core/config/cells.c core/config/cells.h
 core_libcore_la_SOURCES += core/config/data.c core/config/data.h core/config/reader.h
-core_libcore_la_SOURCES += core/config/encoding.c core/config/npy.c core/config/table.c
+core_libcore_la_SOURCES += core/config/encoding.c core/config/npy.c core/config/arrange.c
+core_libcore_la_SOURCES += core/config/table.c core/config/table.h core/config/rows.c
+core_libcore_la_SOURCES += core/config/header.c core/config/columns.c core/config/times.c
 core_libcore_la_SOURCES += core/config/document.c core/config/document.h
 core_libcore_la_SOURCES += core/config/schema.c core/config/schema.h core/config/validate.c
 

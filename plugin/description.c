@@ -3,6 +3,8 @@
 #include "plugin/batch.h"
 #include "plugin/writer.h"
 
+#include <ctype.h>
+
 static void put_device(Text *json, const nb_batch *batch) {
     const Device *device = device_of(batch);
     put_text(json, "version", nb_version());
@@ -77,6 +79,32 @@ static void put_settings(Text *json, const Engine *engine) {
     put_texts(json, "files", net->paths.items, net->paths.count);
 }
 
+/* Hosts make a folder, a coordinate and a CSV heading of it, so "Cell type" becomes Cell_type. */
+static const char *name_for_labels(Arena *arena, const Axis *axis, const char *heading) {
+    char *name = formatted(arena, "%.60s", heading), *end = name;
+    mend_encoding(name);
+    for (const char *at = name; *at; at++)
+        if (*at & 0x80 || isalnum((unsigned char)*at))
+            *end++ = *at;
+        else if (end > name && end[-1] != '_')
+            *end++ = '_';
+    end[end > name && end[-1] == '_' ? -1 : 0] = '\0';
+    if (*name && !isdigit((unsigned char)*name))
+        return name;
+    return formatted(arena, "%s_%s", axis->name, *name ? name : "label");
+}
+
+static void put_labels(Text *json, const Axis *axis) {
+    put_open(json, "labels", '[');
+    FOR_EACH (column, axis->table.labels) {
+        put_open(json, NULL, '{');
+        put_text(json, "name", name_for_labels(json->arena, axis, column->name));
+        put_texts(json, "texts", column->texts.items, column->texts.count);
+        put_close(json, '}');
+    }
+    put_close(json, ']');
+}
+
 static void put_axis(Text *json, const Axis *axis) {
     put_open(json, NULL, '{');
     put_text(json, "name", axis->name);
@@ -90,6 +118,8 @@ static void put_axis(Text *json, const Axis *axis) {
         put_close(json, '}');
     }
     put_close(json, ']');
+    if (axis->table.labels.count)
+        put_labels(json, axis);
     put_close(json, '}');
 }
 

@@ -14,16 +14,24 @@ static inline bool is_empty(Span span) {
     return span.at == span.end;
 }
 
+bool same_span(Span a, Span b);
+
+/* Whether the span is this word, in either case. */
+bool is_word(Span span, const char *word);
+
 /* Start with {.next = text}. */
 typedef struct Line {
     Span text; /* of a comment, what follows the #; otherwise without a comment at the end */
     bool is_comment;
-    int64_t number;
+    int64_t number, breaks; /* a quoted cell may hold line breaks */
     const char *next;
 } Line;
 
 /* Moves to the next line that holds more than blanks and separators. */
 bool next_line(Line *line);
+
+/* The same, but past comments. */
+bool next_plain_line(Line *line);
 
 /* What parts this line's cells, judged by it alone: ';', '\t', ',', or ' ' for runs of blanks. */
 char separator_of(Span line);
@@ -38,8 +46,14 @@ typedef struct Cells {
 /* Gives the next cell without its padding and quotes. */
 bool next_cell(Cells *cells, Span *cell);
 
-/* The number of cells up to the last that is not empty. */
+Span first_cell(Span line, char separator);
+
+/* The number of cells up to the last that is not empty, and of all. */
 int64_t count_cells(Span line, char separator);
+int64_t count_all_cells(Span line, char separator);
+
+/* Whether the cells are 0, 1, 2...: the names that pandas gives to columns that have none. */
+bool counts_up(Cells cells);
 
 typedef struct Number {
     double value;
@@ -53,7 +67,11 @@ bool parse_number(Span cell, locale_t plain, Number *number);
 /* NaN, NA, #DIV/0! and the like: what programs write where they have no number. */
 bool is_missing_value(Span cell);
 
-/* Whether a cell was probably meant as a number, sound or not. */
+/* Whether a cell starts as a number does, or is NA, NaN or the like. No label may. */
+bool begins_like_number(Span cell);
+
+/* Whether a cell was probably meant as a number, sound or not: those, and any missing value. */
 bool resembles_number(Span cell);
+bool any_resembles_number(Span line, char separator);
 
 #endif

@@ -29,6 +29,16 @@ void check_room(const DataFile *file, int64_t bytes) {
              bytes_text(file->scratch, file->memory_limit));
 }
 
+void doubt(const DataFile *file, const char *place, const char *format, ...) {
+    Text text = {.arena = file->arena};
+    text_add(&text, "%s: ", place);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    PUSH(file->arena, *file->warnings, text.data);
+}
+
 static void close_stream(void *stream) {
     fclose(stream);
 }
@@ -80,11 +90,14 @@ static void free_scratch(void *scratch) {
 }
 
 Data read_data_file(Arena *arena, const FileAccess *access, const char *place, const char *path,
-                    bool needs_header) {
+                    const DataOptions *options) {
+    Strings warnings = {0};
     DataFile file = {.arena = arena,
                      .scratch = NEW(arena, Arena),
                      .place = formatted(arena, "%.150s: '%.200s'", place, path),
-                     .memory_limit = access->memory_limit};
+                     .memory_limit = access->memory_limit,
+                     .options = options,
+                     .warnings = &warnings};
     if (!access->allowed)
         refuse(file.place, "the option 'allow_files' is false; write the numbers into the "
                            "configuration");
@@ -93,9 +106,14 @@ Data read_data_file(Arena *arena, const FileAccess *access, const char *place, c
     if (file.bytes == 0)
         refuse(file.place, "the file is empty");
     bool npy = is_npy(&file, path);
-    if (npy && needs_header)
+    if (npy && options->needs_header)
         refuse(file.place, "a .npy file has no column names; give a table of text with a header");
-    Data data = npy ? read_npy(&file) : read_table(&file, needs_header);
+    Data data = npy ? read_npy(&file) : read_table(&file);
+    if (npy && options->columns.count)
+        keep_columns(&file, &data);
+    if (options->transpose)
+        transpose(&file, &data);
+    data.warnings = warnings;
     arena_free(file.scratch);
     return data;
 }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <strings.h>
 
 static void refuse_other_formats(const DataFile *file, const char *bytes) {
     static const char *const formats[][2] = {
@@ -20,6 +21,14 @@ static void refuse_other_formats(const DataFile *file, const char *bytes) {
     for (int k = 0; k < COUNT_OF(formats); k++)
         if (strncmp(bytes, formats[k][0], strlen(formats[k][0])) == 0)
             refuse(file->place, "the file is %s; give plain CSV or .npy", formats[k][1]);
+}
+
+/* It would pass for a table, but its lines are entries, or run down the columns. */
+static void refuse_matrix_market(const DataFile *file, const char *text) {
+    text += strspn(text, " \t\r\n\"");
+    if (*text == '%' && strncasecmp(text + strspn(text, "% "), "MatrixMarket", 12) == 0)
+        refuse(file->place, "the file is in Matrix Market format, whose lines are not the matrix's "
+                            "rows; use the Python package, or save it as CSV or .npy");
 }
 
 static char *from_utf16(const DataFile *file, char *bytes, int64_t *length) {
@@ -55,5 +64,6 @@ const char *read_text(const DataFile *file) {
         text[length - 1] = '\0';
     while (strncmp(text, "\xEF\xBB\xBF", 3) == 0)
         text += 3;
+    refuse_matrix_market(file, text);
     return text;
 }

@@ -42,7 +42,7 @@ static void count_entries(Network *net, Axis *axis) {
     Entry set = member(net, axis->entry, "set"), file = member(net, axis->entry, "file");
     agree_on_count(axis, &witness, whole_of(member(net, axis->entry, "count")), "count");
     if (file.json) {
-        axis->table = read_file(net, file, true);
+        axis->table = read_file(net, axis->entry, (DataOptions){.needs_header = true});
         agree_on_count(axis, &witness, axis->table.shape[0], text_of(file));
     }
     Strings targets = sorted_keys(net, set);

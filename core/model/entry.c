@@ -111,18 +111,37 @@ static void digest_file(Network *net, const char *place, const Data *data, bool 
     if (with_header)
         FOR_EACH (name, data->header)
             sha256_add(&hash, name, strlen(name) + 1);
+    /* Release 0.1.0 skipped a column without a name, and its digests must stay. */
+    FOR_EACH (column, data->labels)
+        if (with_header && *column->name)
+            FOR_EACH (text, column->texts)
+                sha256_add(&hash, text, strlen(text) + 1);
     sha256_finish(&hash, digest);
     for (int k = 0; k < DIGEST_BYTES; k++)
         net->file_digest[k] ^= digest[k];
 }
 
-Data read_file(Network *net, Entry path, bool needs_header) {
+static void read_arrangement(Network *net, Entry object, DataOptions *options) {
+    Entries columns = items_of(net, member(net, object, "columns"));
+    FOR_EACH (column, columns) {
+        Pick *pick = NEW(net->arena, Pick);
+        *pick = (Pick){text_of(*column), whole_of(*column)};
+        PUSH(net->arena, options->columns, pick);
+    }
+    options->transpose = json_is_true(member(net, object, "transpose").json);
+}
+
+Data read_file(Network *net, Entry object, DataOptions options) {
+    Entry path = member(net, object, "file");
     Data *data = map_get(&net->read_files, path.json);
     if (data)
         return *data; /* named by a model that several groups use */
     data = NEW(net->arena, Data);
-    *data = read_data_file(net->arena, &net->files, path.place, text_of(path), needs_header);
-    digest_file(net, path.place, data, needs_header);
+    read_arrangement(net, object, &options);
+    *data = read_data_file(net->arena, &net->files, path.place, text_of(path), &options);
+    digest_file(net, path.place, data, options.needs_header);
+    FOR_EACH (warning, data->warnings)
+        PUSH(net->arena, net->warnings, warning);
     map_put(&net->read_files, path.json, data);
     PUSH(net->arena, net->paths, text_of(path));
     return *data;
@@ -132,7 +151,7 @@ Data read_rows(Network *net, Entry entry, int64_t columns) {
     Entry file = member(net, entry, "file");
     if (!file.json)
         return read_list(net, entry);
-    Data data = read_file(net, file, false);
+    Data data = read_file(net, entry, (DataOptions){0});
     bool is_vector = data.ndim == 1 || (data.ndim == 2 && min64(data.shape[0], data.shape[1]) == 1);
     if (columns == 1 ? !is_vector || !data.count : data.ndim != 2 || data.shape[1] != columns)
         refuse(file.place, "%s has the shape %s, but needs %s", text_of(file),

@@ -15,9 +15,10 @@ int choice_of(Entry entry, const char *const *choices);
 /* A time as ticks, within the limit. */
 int64_t read_ticks(const Network *net, Entry time);
 
-/* The numbers of a nested list, or of the file that the entry names. */
 Data read_list(const Network *net, Entry list);
-Data read_file(Network *net, Entry path, bool needs_header);
+
+/* The numbers of the object's `file`. Its `columns` and `transpose` are added to the options. */
+Data read_file(Network *net, Entry object, DataOptions options);
 
 /* A list of rows of so many numbers, or {"file": PATH} in its place. */
 Data read_rows(Network *net, Entry entry, int64_t columns);

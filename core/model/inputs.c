@@ -7,7 +7,8 @@ static Data read_series(Network *net, Entry input) {
     if (values.json)
         return read_list(net, values);
     if (file.json) {
-        Data data = read_file(net, file, false);
+        double tick = member(net, input, "dt").json ? 0 : net->dt;
+        Data data = read_file(net, input, (DataOptions){.tick = tick});
         if (data.is_table && (data.shape[0] == 1 || data.shape[1] == 1)) {
             data.ndim = 1;
             data.shape[0] = data.count;

@@ -88,6 +88,23 @@ static void add_sweep(Network *net, Axis *axis, const char *target, Entry entry,
     PUSH(net->arena, axis->sweeps, sweep);
 }
 
+/* Words under a target's name were probably meant as its values. */
+static void check_labels(Network *net, const Axis *axis, const char *place) {
+    FOR_EACH (labels, axis->table.labels) {
+        const char *name = labels->name;
+        bool is_target = map_get(&net->parameter_names, name) != NULL;
+        const char *dot = strchr(name, '.');
+        if (dot)
+            is_target = map_get(&net->group_names,
+                                formatted(net->arena, "%.*s", (int)(dot - name), name)) != NULL;
+        if (is_target)
+            warn(net, place,
+                 "the column '%s' holds text such as '%s', so it labels the entries and sets "
+                 "nothing; write numbers, or rename the column",
+                 name, labels->texts.items[0]);
+    }
+}
+
 void read_sweeps(Network *net) {
     FOR_EACH (axis, net->axes) {
         Entry set = member(net, axis->entry, "set"), file = member(net, axis->entry, "file");
@@ -100,6 +117,7 @@ void read_sweeps(Network *net) {
                 formatted(net->arena, "%s: %s, header '%s'", file.place, text_of(file), target);
             add_sweep(net, axis, target, (Entry){NULL, place}, column);
         }
+        check_labels(net, axis, file.place);
     }
 }
 

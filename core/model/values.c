@@ -136,7 +136,10 @@ static Node *table_row(const Scope *scope, const Per *per, Entry entry, const Da
 static Node *from_table(Scope *scope, const Per *per, Entry entry, Extent *extent) {
     Network *net = scope->net;
     Graph *g = net->g;
-    Data data = json_is_string(entry.json) ? read_file(net, entry, false) : read_list(net, entry);
+    bool is_file = json_is_object(entry.json);
+    Data data = is_file ? read_file(net, entry, (DataOptions){0}) : read_list(net, entry);
+    if (is_file)
+        entry = member(net, entry, "file");
     Node *index = table_row(scope, per, entry, &data);
     scope->per_element = true;
     if (!data.count)
@@ -161,7 +164,7 @@ static Node *read_value(Scope *scope, Per per, Entry entry, Extent *extent) {
         scope->per_simulation = per.is_simulation || per.axes.count;
     }
     if (member(net, entry, "file").json)
-        return from_table(scope, &per, member(net, entry, "file"), extent);
+        return from_table(scope, &per, entry, extent);
     if (json_is_object(entry.json))
         return read_value(scope, per, member(net, entry, "value"), extent);
     if (json_is_array(entry.json))

@@ -92,7 +92,7 @@ static void print_overview(const Request *request, const Dataset *dataset) {
 
 void check_command(const Options *options) {
     Request request = read_request(options);
-    Dataset dataset = plan_dataset(&request);
+    Dataset dataset = plan_dataset(&request, STORE_FORMAT);
     if (!whole_at(json_object_get(request.plan, "memory"), "simulations_that_fit"))
         refuse(
             "%s: not even one simulation fits in the memory limit of %s", request.name,

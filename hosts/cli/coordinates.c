@@ -3,7 +3,9 @@
 #include "chunks.h"
 #include "text.h"
 
+#include <iconv.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef union Item {
     int64_t whole;
@@ -19,6 +21,21 @@ static void fill_indices(Block block, const json_t *axis, const Request *request
     int64_t stride = whole_at(axis, "stride"), count = whole_at(axis, "count");
     for (int64_t k = 0; k < block.rows; k++)
         block.items[k].whole = simulation_at(request, block.row + k) / stride % count;
+}
+
+static void fill_texts(Block block, const Array *array, const Request *request) {
+    size_t bytes = (size_t)zarr_cell_bytes(&array->zarr);
+    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)converter == -1)
+        fail("out of memory");
+    memset(block.items, 0, bytes * (size_t)block.rows);
+    for (int64_t k = 0; k < block.rows; k++) {
+        int64_t place = place_on_axis(request, array->described, block.row + k);
+        char *text = (char *)json_string_value(json_array_get(array->labels, (size_t)place));
+        char *item = (char *)block.items + (size_t)k * bytes;
+        iconv(converter, &text, &(size_t){strlen(text)}, &item, &(size_t){bytes});
+    }
+    iconv_close(converter);
 }
 
 static void fill_ticks(Block block, const json_t *record) {
@@ -46,11 +63,12 @@ static void fill_labels(Block block, const Array *array, const Request *request)
 
 static void write_coordinate(Array *array, const Request *request) {
     Zarr *zarr = &array->zarr;
-    Block block = {.items = allocate(zarr->chunk_rows, sizeof(Item))};
+    Block block = {.items = allocate(zarr->chunk_rows, zarr_cell_bytes(zarr))};
     for (; block.row < zarr->shape[0]; block.row += block.rows) {
         block.rows = min64(zarr->chunk_rows, zarr->shape[0] - block.row);
         switch (array->kind) {
         case INDEX: fill_indices(block, array->described, request); break;
+        case TEXT: fill_texts(block, array, request); break;
         case TICKS: fill_ticks(block, array->described); break;
         case TIMES: fill_times(block, array->described, request); break;
         default: fill_labels(block, array, request);

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const ArrayKind column_order[] = {LABELS, INDEX, SWEPT, MEASURE, READOUT, STATUS};
+static const ArrayKind column_order[] = {LABELS, INDEX, TEXT, SWEPT, MEASURE, READOUT, STATUS};
 
 static bool is_standard_output(const char *path) {
     return same_text(path, "-") || same_text(path, "/dev/stdout");
@@ -98,17 +98,30 @@ static void print_heading(FILE *stream, const Request *request, const Array *arr
     fprintf(stream, "%s%s", has_index ? "]" : "", quote);
 }
 
+/* A spreadsheet would run text that starts like a formula, so that gets an apostrophe. */
+static void print_text(FILE *stream, const Request *request, const Array *array, int64_t row) {
+    int64_t place = place_on_axis(request, array->described, row);
+    const char *text = json_string_value(json_array_get(array->labels, (size_t)place));
+    fputs(strspn(text, "=+-@") ? "\"'" : "\"", stream);
+    for (; *text; text++)
+        fprintf(stream, *text == '"' ? "\"%c" : "%c", *text);
+    fputc('"', stream);
+}
+
 /* Before the table's first row, the header. */
 static void print_row(FILE *stream, const Request *request, const Table *table) {
     const char *separator = "";
     for (int k = 0; k < COUNT_OF(column_order); k++)
         FOR_EACH (array, table->dataset) {
-            bool is_next = array->kind == column_order[k] && array->is_tabled;
+            bool is_next =
+                array->kind == column_order[k] && (array->is_tabled || array->kind == TEXT);
             for (int64_t item = 0; is_next && item < zarr_cell_items(&array->zarr); item++) {
                 fputs(separator, stream);
                 separator = ",";
                 if (table->row < 0)
                     print_heading(stream, request, array, item);
+                else if (array->kind == TEXT)
+                    print_text(stream, request, array, table->row);
                 else
                     fputs(exact_label(values_in_row(table, array)[item]).text, stream);
             }

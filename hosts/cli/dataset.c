@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const kind_names[] = {"record", "spikes", "measure", "readout", "status",
-                                         "labels", "ticks",  "swept",   "index",   "times"};
+static const char *const kind_names[] = {"record", "spikes", "measure", "readout",
+                                         "status", "labels", "ticks",   "swept",
+                                         "text",   "index",  "times"};
 
 typedef struct Builder {
     const Request *request;
+    int64_t format;
     Dataset dataset;
     json_t *taken; /* the names given out */
 } Builder;
@@ -21,6 +23,10 @@ int64_t samples_before(const json_t *record, int64_t tick) {
         tick = min64(tick, whole_at(record, "to"));
     return divide_up(max64(tick - whole_at(record, "from"), 0),
                      max64(whole_at(record, "every"), 1));
+}
+
+int64_t place_on_axis(const Request *request, const json_t *axis, int64_t row) {
+    return simulation_at(request, row) / whole_at(axis, "stride") % whole_at(axis, "count");
 }
 
 /* The library allows no other names, but a name becomes a path, so nothing rests on that. */
@@ -120,6 +126,42 @@ static json_t *add_swept(Builder *b, const json_t *axis) {
     return names;
 }
 
+static int64_t most_characters(const json_t *texts) {
+    int64_t most = 1;
+    for (size_t k = 0; k < json_array_size(texts); k++) {
+        int64_t count = 0;
+        for (const char *at = json_string_value(json_array_get(texts, k)); *at; at++)
+            count += (*at & 0xC0) != 0x80;
+        most = max64(most, count);
+    }
+    return most;
+}
+
+/* A column may have any name, even that of a dimension which has no coordinate. */
+static void reserve_dimensions(Builder *b) {
+    FOR_EACH (array, &b->dataset)
+        for (int d = array->kind == RECORD; d < array->zarr.ndim; d++)
+            json_object_set_new(b->taken, dimension_of(array, d), json_null());
+}
+
+static void add_texts(Builder *b, const json_t *axis, json_t *entry) {
+    const json_t *columns = json_object_get(axis, "labels");
+    if (!columns || b->format == 1)
+        return;
+    reserve_dimensions(b);
+    size_t k = 0;
+    json_t *names = json_array(), *column = NULL;
+    json_array_foreach (columns, k, column) {
+        Array *array = add_array(b, TEXT, formatted("%s", text_at(column, "name")), 0);
+        array->described = axis;
+        array->labels = json_object_get(column, "texts");
+        array->zarr.characters = most_characters(array->labels);
+        add_dimension(array, "simulation", b->request->count);
+        json_array_append_new(names, json_string(array->name));
+    }
+    json_object_set_new(entry, "labels", names);
+}
+
 /* Gives the attribute `axes`. */
 static json_t *add_axes(Builder *b) {
     size_t k = 0;
@@ -129,6 +171,8 @@ static json_t *add_axes(Builder *b) {
                                                  "count", json_object_get(axis, "count"), "stride",
                                                  json_object_get(axis, "stride"), "targets",
                                                  add_swept(b, axis)));
+    json_array_foreach (axes, k, axis)
+        add_texts(b, axis, json_array_get(entries, k));
     json_array_foreach (axes, k, axis) {
         const char *name = text_at(axis, "name");
         const char *suffix = json_object_get(b->taken, name) ? "_index" : "";
@@ -185,11 +229,13 @@ static json_t *attributes_of(const Request *request, json_t *axes, json_t *coord
     return attributes;
 }
 
-Dataset plan_dataset(const Request *request) {
+Dataset plan_dataset(const Request *request, int64_t format) {
+    const json_t *axes_described = json_object_get(request->plan, "axes");
     size_t most = 2 * json_object_size(json_object_get(request->plan, "arrays")) +
-                  json_object_size(json_object_get(request->plan, "coordinates")) +
-                  json_array_size(json_object_get(request->plan, "axes")) + 1;
-    Builder b = {request, {.arrays = allocate((int64_t)most, sizeof(Array))}, NULL};
+                  json_object_size(json_object_get(request->plan, "coordinates")) + 1;
+    for (size_t k = 0; k < json_array_size(axes_described); k++)
+        most += 1 + json_array_size(json_object_get(json_array_get(axes_described, k), "labels"));
+    Builder b = {request, format, {.arrays = allocate((int64_t)most, sizeof(Array))}, NULL};
     b.taken = json_pack("{sn}", "zarr.json");
     add_outputs(&b);
     add_labels(&b);
@@ -198,7 +244,7 @@ Dataset plan_dataset(const Request *request) {
         if (array->kind == RECORD || array->kind == SPIKES)
             add_times(&b, array);
     FOR_EACH (array, &b.dataset)
-        array->is_tabled = same_text(dimension_of(array, 0), "simulation") &&
+        array->is_tabled = same_text(dimension_of(array, 0), "simulation") && array->kind != TEXT &&
                            (array->kind != READOUT || array->zarr.ndim == 2);
     b.dataset.attributes = attributes_of(request, axes, coordinate_names(&b.dataset));
     json_decref(b.taken);

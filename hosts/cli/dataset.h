@@ -17,6 +17,7 @@ typedef enum ArrayKind {
     LABELS,
     TICKS,
     SWEPT,
+    TEXT,
     INDEX,
     TIMES
 } ArrayKind;
@@ -25,8 +26,8 @@ typedef struct Array {
     ArrayKind kind;
     char *name;
     const char *source;      /* its name in the library, if it is read from there */
-    const json_t *described; /* the description's array; the axis of an index or swept value */
-    const json_t *labels;    /* of a dimension, or of a record's listed simulations */
+    const json_t *described; /* the description's array, or the axis of a coordinate */
+    const json_t *labels;    /* of a dimension, of a record's listed simulations, or the texts */
     struct Array *times;     /* of a record or of spikes */
     bool is_tabled;          /* in a table with a row for each simulation; weights are not */
     bool is_foreign;         /* in the store that was found, another program has rewritten it */
@@ -44,11 +45,14 @@ typedef struct Dataset {
     for (Array *array = (dataset)->arrays; array < (dataset)->arrays + (dataset)->count; array++)
 
 /* The arrays have no folder and no chunks yet, and spikes have no rows. */
-Dataset plan_dataset(const Request *request);
+Dataset plan_dataset(const Request *request, int64_t format);
 void free_dataset(Dataset *dataset);
 
 /* How many of a record's samples fall before a tick. */
 int64_t samples_before(const json_t *record, int64_t tick);
+
+/* Where the simulation in this row of the result stands on one of the description's axes. */
+int64_t place_on_axis(const Request *request, const json_t *axis, int64_t row);
 
 /* Whether it is read with nb_get, a row for each simulation. */
 bool is_fetched(const Array *array);

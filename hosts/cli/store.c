@@ -120,18 +120,23 @@ static void check_space(const Store *store) {
              bytes_label(block * (double)disk.f_bavail).text);
 }
 
+static void plan_arrays(Store *store, const Request *request, int64_t format) {
+    free_dataset(&store->dataset);
+    store->dataset = plan_dataset(request, format);
+    FOR_EACH (array, &store->dataset) {
+        array->zarr.folder = formatted("%s/%s", store->path, array->name);
+        array->zarr.draft_folder = store->drafts;
+        array->zarr.number = (int)(array - store->dataset.arrays);
+    }
+}
+
 Store inspect_store(const Request *request) {
     const Options *options = request->options;
     Store store = {.path = options->output,
                    .work = formatted("%s/" WORK, options->output),
                    .drafts = formatted("%s/" WORK "/" DRAFTS, options->output),
-                   .dataset = plan_dataset(request),
                    .lock = -1};
-    FOR_EACH (array, &store.dataset) {
-        array->zarr.folder = formatted("%s/%s", store.path, array->name);
-        array->zarr.draft_folder = store.drafts;
-        array->zarr.number = (int)(array - store.dataset.arrays);
-    }
+    plan_arrays(&store, request, STORE_FORMAT);
     if (exists(store.path))
         lock_folder(&store);
     else
@@ -139,6 +144,9 @@ Store inspect_store(const Request *request) {
     if (store.lock >= 0 && !is_empty(store.path)) {
         read_old(&store);
         store.found = options->resume ? what_can_be_resumed(&store) : FOUND_NOTHING;
+        int64_t format = whole_at(old_attributes(&store), "neurobatch_format");
+        if (store.found != FOUND_NOTHING && format < STORE_FORMAT)
+            plan_arrays(&store, request, format);
         check_may_replace(&store, options);
     }
     if (store.lock >= 0 && store.found != FOUND_COMPLETE && access(store.path, W_OK))

@@ -40,7 +40,8 @@ int64_t zarr_cell_items(const Zarr *zarr) {
 }
 
 int64_t zarr_cell_bytes(const Zarr *zarr) {
-    return zarr_cell_items(zarr) * dtypes[zarr->dtype].bytes;
+    return zarr->characters ? 4 * zarr->characters
+                            : zarr_cell_items(zarr) * dtypes[zarr->dtype].bytes;
 }
 
 double zarr_bytes(const Zarr *zarr) {
@@ -71,6 +72,19 @@ bool zarr_adopt_chunks(Zarr *zarr, const json_t *metadata) {
     return is_same;
 }
 
+static json_t *data_type(const Zarr *zarr) {
+    if (!zarr->characters)
+        return json_string(dtypes[zarr->dtype].name);
+    return json_pack("{ss s{sI}}", "name", "fixed_length_utf32", "configuration", "length_bytes",
+                     (json_int_t)zarr_cell_bytes(zarr));
+}
+
+static json_t *fill_value(const Zarr *zarr) {
+    if (zarr->characters)
+        return json_string("");
+    return dtypes[zarr->dtype].fill == &minus_one ? json_integer(-1) : json_string("NaN");
+}
+
 json_t *zarr_metadata(const Zarr *zarr) {
     json_t *shape = json_array(), *chunk = json_array();
     for (int d = 0; d < zarr->ndim; d++) {
@@ -87,14 +101,17 @@ json_t *zarr_metadata(const Zarr *zarr) {
                                __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "little" : "big");
     if (zarr->has_checksums)
         json_array_append_new(codecs, json_pack("{ss}", "name", "crc32c"));
-    json_t *fill = dtypes[zarr->dtype].fill == &minus_one ? json_integer(-1) : json_string("NaN");
-    return json_pack("{si ss so ss so so so so sO sO}", "zarr_format", 3, "node_type", "array",
-                     "shape", shape, "data_type", dtypes[zarr->dtype].name, "chunk_grid", grid,
-                     "chunk_key_encoding", keys, "fill_value", fill, "codecs", codecs,
+    return json_pack("{si ss so so so so so so sO sO}", "zarr_format", 3, "node_type", "array",
+                     "shape", shape, "data_type", data_type(zarr), "chunk_grid", grid,
+                     "chunk_key_encoding", keys, "fill_value", fill_value(zarr), "codecs", codecs,
                      "dimension_names", zarr->dims, "attributes", zarr->attributes);
 }
 
 void zarr_fill(const Zarr *zarr, char *items, int64_t bytes) {
+    if (zarr->characters) {
+        memset(items, 0, bytes);
+        return;
+    }
     int64_t done = min64(dtypes[zarr->dtype].bytes, bytes);
     memcpy(items, dtypes[zarr->dtype].fill, done);
     for (; done < bytes; done *= 2)

@@ -12,6 +12,7 @@ typedef struct Zarr {
     const char *draft_folder;
     int number; /* tells its drafts from those of other arrays */
     int32_t dtype;
+    int64_t characters; /* of an array of text, which has no dtype: the UTF-32 length of an item */
     int ndim;
     int64_t shape[NB_MAX_DIMS];
     json_t *dims, *attributes;

@@ -1,7 +1,7 @@
 """A slice's arrays as a Dataset, laid out as doc/cli.md lays out a store."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,9 +28,10 @@ class _Builder:
     def __init__(self, description: Description, arrays: Mapping[str, np.ndarray]) -> None:
         self.description, self.arrays = description, arrays
         self.variables: dict[str, xr.Variable] = {}
+        self.reserved: set[Hashable] = {"zarr.json"}
 
     def free_name(self, name: str) -> str:
-        while name in self.variables or name == "zarr.json":
+        while name in self.variables or name in self.reserved:
             name += "_"
         return name
 
@@ -57,10 +58,20 @@ class _Builder:
                 for swept in axis["targets"]
             ]
         for axis in axes:
+            if "labels" in axis:
+                axis["labels"] = [self.add_text(column, self.places(axis)) for column in axis["labels"]]
+        for axis in axes:
             name = axis["name"] + ("_index" if axis["name"] in self.variables else "")
-            places = self.variables["simulation"].values // axis["stride"] % axis["count"]
-            axis["index"] = self.add("index", name, ["simulation"], places)
+            axis["index"] = self.add("index", name, ["simulation"], self.places(axis))
         return axes
+
+    def places(self, axis: Mapping[str, Any]) -> np.ndarray:
+        return np.asarray(self.variables["simulation"].values // axis["stride"] % axis["count"])
+
+    def add_text(self, column: Mapping[str, Any], places: np.ndarray) -> str:
+        """A column may have any name, even that of a dimension which has no coordinate."""
+        self.reserved |= {dim for v in self.variables.values() for dim in v.dims[v.attrs["kind"] == "record" :]}
+        return self.add("text", column["name"], ["simulation"], np.array(column["texts"])[places])
 
     def add_times(self, ticks: int) -> None:
         dt = self.description["dt"]

@@ -73,7 +73,7 @@ def join(parts: Sequence[xr.Dataset]) -> xr.Dataset:
         return parts[0]
     parts = sorted(parts, key=lambda part: int(part["simulation"].values[0]))
     _check(parts)
-    first = parts[0]
+    first = min(parts, key=lambda part: len(part.variables))  # format 1 has no labels
     variables = dict(first.variables)
     for dim, order in _orders(parts).items():
         for name, variable in first.variables.items():

@@ -73,6 +73,8 @@ class Request:
     def result_bytes(self) -> int:
         """Without the spikes, whose number nobody knows."""
         total = 8 * self.simulations * (1 + len(self.plan["axes"]))
+        for axis in self.plan["axes"]:
+            total += sum(4 * self.simulations * max(map(len, column["texts"])) for column in axis.get("labels", []))
         for array in self.plan["arrays"].values():
             if array["kind"] in (*OUTPUTS, "swept") and array["kind"] != "spikes":
                 shape = [len(sample_ticks(array, self.ticks)) if size < 0 else size for size in array["shape"]]

@@ -56,6 +56,12 @@ def _chunk_names(array: Metadata) -> Iterator[str]:
     return (".".join(["c", *map(str, place)]) for place in itertools.product(*map(range, counts)))
 
 
+def _item_bytes(data_type: str | Metadata) -> int:
+    return int(
+        np.dtype(data_type).itemsize if isinstance(data_type, str) else data_type["configuration"]["length_bytes"]
+    )
+
+
 def _is_sound(array: Metadata, stored: np.ndarray) -> bool:
     """Zarr compares checksums too, but does not tell whose is wrong."""
     codecs = [codec["name"] for codec in array["codecs"]]
@@ -64,7 +70,7 @@ def _is_sound(array: Metadata, stored: np.ndarray) -> bool:
         if not stored.size or google_crc32c.value(stored) != int.from_bytes(checksum, "little"):
             return False
     is_plain = codecs in (["bytes"], ["bytes", "crc32c"]) and _is_ours(array)
-    return not is_plain or stored.nbytes == math.prod(_chunk_shape(array)) * np.dtype(array["data_type"]).itemsize
+    return not is_plain or stored.nbytes == math.prod(_chunk_shape(array)) * _item_bytes(array["data_type"])
 
 
 class Store(LocalStore):

@@ -25,8 +25,9 @@ def axes_of(result: xr.Dataset) -> list[dict[str, Any]]:
 
 
 def dimension_of(axis: dict[str, Any]) -> str:
-    """The axis's name, unless that is another array's than the one that it sweeps."""
-    return str(axis["name"] if axis["targets"] == [axis["name"]] else axis["index"])
+    """The axis's name, unless that is another array's than the one that it sweeps, or its labels'."""
+    is_own = axis["targets"] == [axis["name"]] or axis["name"] in axis.get("labels", [])
+    return str(axis["name"] if is_own else axis["index"])
 
 
 def _read_grid(variable: xr.Variable, positions: np.ndarray, indices: list[np.ndarray]) -> np.ndarray:
@@ -50,6 +51,11 @@ def _along(swept: xr.Variable, dim: str) -> xr.Variable:
     rows = np.moveaxis(swept.values, swept.dims.index(dim), 0).reshape(swept.sizes[dim], -1)
     least, most = np.fmin.reduce(rows, axis=1), np.fmax.reduce(rows, axis=1)
     return xr.Variable([dim], least, swept.attrs) if np.array_equal(least, most, equal_nan=True) else swept
+
+
+def _text_along(text: xr.Variable, axis: dict[str, Any], held: np.ndarray) -> xr.Variable:
+    _, firsts = np.unique(held // axis["stride"] % axis["count"], return_index=True)
+    return xr.Variable([dimension_of(axis)], text.values[firsts], text.attrs)
 
 
 def _labels(dim: str, places: np.ndarray, swept: list[xr.Variable]) -> xr.Variable:
@@ -76,7 +82,8 @@ def unstack(result: xr.Dataset) -> xr.Dataset:
     """Replaces the dimension `simulation` with one for each axis.
 
     An axis that sweeps one target through distinct values is labelled with those values, and any other with its
-    indices. Simulations that a slice lacks read as NaN. Spikes, and records of listed simulations, stay as they are.
+    indices; but a column of labels that has the axis's name goes first. Simulations that a slice lacks read as NaN.
+    Spikes, and records of listed simulations, stay as they are.
     """
     axes = axes_of(result)
     if not axes:
@@ -86,7 +93,13 @@ def unstack(result: xr.Dataset) -> xr.Dataset:
     _check_room(result, [len(k) for k in places])
     numbers = functools.reduce(np.add.outer, [k * axis["stride"] for k, axis in zip(places, axes, strict=True)])
     is_whole = np.array_equal(held, numbers.ravel())
-    filled = result if is_whole else result.reindex(simulation=numbers.ravel())
+    texts = {
+        name: _text_along(result.variables[name], axis, held)
+        for axis in axes
+        for name in axis.get("labels", [])
+        if name in result.variables
+    }
+    filled = result.drop_vars(texts) if is_whole else result.drop_vars(texts).reindex(simulation=numbers.ravel())
     grid: dict[Hashable, int] = {dimension_of(axis): len(k) for axis, k in zip(axes, places, strict=True)}
     indices = [axis["index"] for axis in axes]
     variables = {
@@ -101,5 +114,6 @@ def unstack(result: xr.Dataset) -> xr.Dataset:
         variables.update(swept)
         if dim not in swept:
             variables[dim] = labels
+    variables.update(texts)
     data = {name: variables.pop(name) for name in result.data_vars}
     return xr.Dataset(data, variables, result.attrs)
