@@ -26,12 +26,8 @@ static bool is_stream(const char *path) {
 
 static bool is_input(const Request *request, const char *path) {
     bool found = same_file(path, request->options->operand);
-    size_t k = 0;
-    json_t *file = NULL;
-    json_array_foreach (json_object_get(request->whole, "files"), k, file) {
-        const char *name = json_string_value(file);
-        char *full =
-            *name == '/' ? formatted("%s", name) : formatted("%s/%s", request->folder, name);
+    for (size_t k = 0; k < json_array_size(json_object_get(request->whole, "files")); k++) {
+        char *full = path_of_file(request, k);
         found |= same_file(path, full);
         free(full);
     }

@@ -35,6 +35,7 @@ void make_folder(const char *path);
 /* Removes a file, or a folder with all that is in it. Follows no link. */
 void remove_tree(const char *folder, const char *name);
 bool exists(const char *path);
+bool is_folder(const char *path);
 bool same_file(const char *a, const char *b);
 
 /* The caller frees the result. */

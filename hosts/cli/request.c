@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include "copies.h"
 #include "files.h"
 #include "settings.h"
 #include "text.h"
@@ -92,16 +93,36 @@ static json_t *take_shard(Request *request) {
     return plan_range(request, (Range){0, request->count});
 }
 
+/* A file that is missing shows later, unless --set names another in its place. */
+static void check_stored_files(const Request *request, const char *digest) {
+    const char *description = NULL;
+    if (nb.plan(request->planner, request->text, &description) != NB_OK)
+        return;
+    json_t *plan = library_json(description);
+    bool is_same = same_text(text_at(plan, "digest"), digest);
+    json_decref(plan);
+    if (!is_same && has_copies(request->name))
+        refuse("the copies of its files in %s/" COPIES " are damaged; restore them", request->name);
+    if (!is_same)
+        warn("%s holds no copies of its files, and they have changed since it was run",
+             request->name);
+}
+
 Request read_request(const Options *options) {
     const char *path = options->operand;
+    json_t *stored = !same_text(path, "-") && is_folder(path) ? stored_request(path) : NULL;
     Request request = {.options = options,
                        .name = same_text(path, "-") ? "standard input" : path,
-                       .folder = folder_of(path),
-                       .text = read_text(path)};
+                       .folder = stored ? formatted(".") : folder_of(path),
+                       .text = stored ? formatted("%s", text_at(stored, "configuration"))
+                                      : read_text(path)};
     if (json_object_set_new(options->library, "base_dir", json_string(request.folder)))
         refuse("the name of the folder of %s is not UTF-8; run the command in that folder", path);
     request.planner = open_batch(options->library);
     request.config = parse_config(&request);
+    if (stored)
+        check_stored_files(&request, text_at(stored, "digest"));
+    json_decref(stored);
     if (options->setting_count || options->duration)
         apply_settings(&request);
     request.whole = plan_of(&request, request.text);
@@ -124,6 +145,12 @@ void free_request(Request *request) {
     json_decref(request->plan);
     free(request->text);
     free(request->folder);
+}
+
+char *path_of_file(const Request *request, size_t file) {
+    const char *name =
+        json_string_value(json_array_get(json_object_get(request->whole, "files"), file));
+    return *name == '/' ? formatted("%s", name) : formatted("%s/%s", request->folder, name);
 }
 
 int64_t simulation_at(const Request *request, int64_t position) {

@@ -28,6 +28,9 @@ typedef struct Range {
 Request read_request(const Options *options);
 void free_request(Request *request);
 
+/* Of the description's files, as this program can open it. The caller frees it. */
+char *path_of_file(const Request *request, size_t file);
+
 /* The number in the whole batch. */
 int64_t simulation_at(const Request *request, int64_t position);
 

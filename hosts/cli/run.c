@@ -1,6 +1,7 @@
 /* `neurobatch run`: slice after slice into one store, with checkpoints on the way. */
 #include "checkpoint.h"
 #include "commands.h"
+#include "copies.h"
 #include "csv.h"
 #include "damage.h"
 #include "signals.h"
@@ -76,6 +77,7 @@ static void go_back(Run *run, int64_t first) {
 static void resume(Run *run) {
     adopt_store(&run->store, false);
     tidy_store(&run->store);
+    make_copies(&run->request, run->store.path, run->store.work);
     int64_t first_lost = clear_damage(&run->store, &run->request, &run->position);
     if (first_lost < run->request.count || !reopen_saved_slice(run))
         go_back(run, first_lost);

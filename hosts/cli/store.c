@@ -2,6 +2,7 @@
 
 #include "chunks.h"
 #include "coordinates.h"
+#include "copies.h"
 #include "files.h"
 #include "text.h"
 
@@ -101,6 +102,17 @@ static void check_may_replace(const Store *store, const Options *options) {
                    array->zarr.folder);
 }
 
+static void check_copies(const Store *store, const Request *request) {
+    char *path = formatted("%s/" COPIES, store->path);
+    if (store->found == FOUND_NOTHING && reads_copies(request, store->path))
+        refuse("this run reads files in %s, so it cannot replace that result; choose another name",
+               path);
+    if (exists(path) && !has_copies(store->path) &&
+        json_array_size(json_object_get(request->whole, "files")))
+        refuse("%s is no part of the old result, and is in the way; move it", path);
+    free(path);
+}
+
 /* Space may be freed while the run goes on, so only a disk that is too small is refused. */
 static void check_space(const Store *store) {
     char *parent = folder_of(store->path);
@@ -148,6 +160,7 @@ Store inspect_store(const Request *request) {
         if (store.found != FOUND_NOTHING && format < STORE_FORMAT)
             plan_arrays(&store, request, format);
         check_may_replace(&store, options);
+        check_copies(&store, request);
     }
     if (store.lock >= 0 && store.found != FOUND_COMPLETE && access(store.path, W_OK))
         refuse("cannot write into %s: %s", store.path, strerror(errno));
@@ -185,6 +198,8 @@ static void clear_old(const Store *store) {
     json_t *blank = json_pack("{si sb}", "neurobatch_format", STORE_FORMAT, "complete", false);
     json_t *arrays = old_arrays(store) ? json_incref(old_arrays(store)) : json_object();
     write_root(store, blank, arrays);
+    if (store->found == FOUND_NOTHING) /* those of a run that begins again are still right */
+        remove_copies(store->path, store->work);
     const char *name = NULL;
     json_t *metadata = NULL;
     json_object_foreach (arrays, name, metadata)
@@ -206,6 +221,7 @@ void create_store(Store *store, const Request *request) {
     if (store->old)
         clear_old(store);
     describe_store(store);
+    make_copies(request, store->path, store->work);
     FOR_EACH (array, &store->dataset) {
         make_folder(array->zarr.folder);
         describe_array(store, array);

@@ -1,7 +1,7 @@
 """Many copies of a small neural network, simulated at once on a GPU or the CPU.
 
-`run` takes a configuration to an xarray.Dataset, and `Batch` steps one by hand. `open`, `unstack` and `plot` work on
-results.
+`run` takes a configuration to an xarray.Dataset, and `Batch` steps one by hand. `open`, `unstack`, `table`,
+`spikes` and `plot` work on results.
 """
 
 import importlib
@@ -43,6 +43,8 @@ __all__ = [
     "ridge",
     "run",
     "schema",
+    "spikes",
+    "table",
     "unstack",
 ]
 
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from ._ridge import ridge
     from ._run import run
     from ._simulator import Simulator
+    from ._table import spikes, table
     from ._unstack import unstack
 
     __version__: str
@@ -65,7 +68,7 @@ else:
             return importlib.import_module("._abi", __name__).version()
         if name not in __all__:
             raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-        module = "_batch" if name == "plan" else f"_{name.lower()}"
+        module = {"plan": "_batch", "spikes": "_table"}.get(name, f"_{name.lower()}")
         globals()[name] = getattr(importlib.import_module(f".{module}", __name__), name)
         return globals()[name]
 

@@ -17,6 +17,8 @@ from ._config import Config, Source
 from ._errors import InvalidError, UnknownNameError
 from ._frame import Frame, FrameMemory
 from ._handle import Description, Handle, Options, warn
+from ._settings import Settings
+from ._source import describe_plan, read_config
 from ._units import refuse_units
 
 STREAMED = ("record", "ticks", "spikes")
@@ -51,14 +53,9 @@ def _line_up(array: _arrays.Lent, shape: list[int]) -> None:
         array.ndim = len(shape)
 
 
-def describe_plan(config: Config, options: Options) -> Description:
-    with Handle({**options, "base_dir": config.base_dir}) as handle, config.staged() as text:
-        return handle.plan(text)
-
-
-def plan(config: Source, **options: Unpack[Options]) -> Description:
+def plan(config: Source, *, set: Settings | None = None, **options: Unpack[Options]) -> Description:
     """Checks and sizes a configuration without compiling or allocating it, and returns its description."""
-    description = describe_plan(Config.read(config, options), options)
+    description = describe_plan(read_config(config, set, options), options)
     warn(description["warnings"])
     return description
 
@@ -71,8 +68,10 @@ class Batch:
     steps before them. A long wait shows a progress bar if `progress` is true, or is None and somebody is watching.
     """
 
-    def __init__(self, config: Source, *, progress: bool | None = None, **options: Unpack[Options]) -> None:
-        warn(self._open(Config.read(config, options), options, progress)["warnings"])
+    def __init__(
+        self, config: Source, *, set: Settings | None = None, progress: bool | None = None, **options: Unpack[Options]
+    ) -> None:
+        warn(self._open(read_config(config, set, options), options, progress)["warnings"])
 
     @classmethod
     def _quietly(cls, config: Config, options: Options) -> "Batch":

@@ -182,21 +182,22 @@ class Config:
 
     @classmethod
     def read(cls, source: Source, options: Mapping[str, Any]) -> "Config":
+        if isinstance(source, Mapping):
+            return cls(b"", Path(options.get("base_dir") or "").absolute()).with_document(source, options)
+        return cls.read_text(source, options)._with_array_files_read(options)
+
+    @classmethod
+    def read_text(cls, source: object, options: Mapping[str, Any]) -> "Config":
         """A file's text is left as it is, so that the plugin's messages give its lines."""
         base_dir = options.get("base_dir")
-        folder = Path(base_dir or "").absolute()
-        if isinstance(source, Mapping):
-            return cls(b"", folder).with_document(source, options)
         if not isinstance(source, str | os.PathLike):
             raise TypeError(f"a configuration is a path, a dict or JSON text, not a {type(source).__name__}")
         if isinstance(source, str) and source.lstrip().startswith("{") and not os.path.exists(source):
-            config = cls(_without_nul(source.encode(), "the configuration"), folder)
-        elif base_dir is None:
-            path = Path(source).absolute()
-            config = cls(_read_text(path), path.parent, path=path)
-        else:
-            config = cls(_read_text(Path(source).absolute()), folder)
-        return config._with_array_files_read(options)
+            return cls(_without_nul(source.encode(), "the configuration"), Path(base_dir or "").absolute())
+        path = Path(source).absolute()
+        if base_dir is None:
+            return cls(_read_text(path), path.parent, path=path)
+        return cls(_read_text(path), Path(base_dir).absolute())
 
     def _with_array_files_read(self, options: Mapping[str, Any]) -> "Config":
         if not _array_files.ENDINGS.search(self.text.decode(errors="replace")):
@@ -220,6 +221,10 @@ class Config:
             return dict(json.loads(self.text.decode("utf-8-sig"), object_pairs_hook=_unique))
         except (ValueError, TypeError, RecursionError) as cause:
             raise InvalidError(f"the configuration is no JSON object: {cause}") from None
+
+    def snapshot(self) -> "Config":
+        """With arrays of its own, which the caller cannot change."""
+        return Config(self.text, self.base_dir, {name: array.copy() for name, array in self.arrays.items()})
 
     def replace(self, **keys: Any) -> "Config":
         """With other values for top-level keys."""

@@ -23,9 +23,9 @@ from ._errors import FileError, InvalidError
 from ._handle import Options
 from ._in_memory import simulate
 from ._join import join
-from ._open import is_store
 from ._open import open as open_result
 from ._request import Listener, Request
+from ._root import is_store
 
 _SHARD = re.compile(r"shard-\d+-of-(\d+)\.zarr")
 _SLICES_A_WORKER = 4

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from ._handle import Description
+from ._root import FORMAT
 
-FORMAT = 2
 OUTPUTS = ("record", "spikes", "measure", "readout", "status")
 
 

@@ -6,13 +6,14 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from ._batch import Batch, describe_plan
+from ._batch import Batch
 from ._dataset import sample_ticks, to_dataset
 from ._errors import NoMemoryError
 from ._frame import Frame
 from ._handle import Description, Options, free_host_bytes
 from ._join import join
 from ._request import Listener, Request
+from ._source import describe_plan
 
 _FRAME_BYTES = 32 << 20
 _FRAMES_IN_FLIGHT = 2

@@ -1,6 +1,5 @@
 """Results on disk."""
 
-import glob
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from . import _netcdf
-from ._errors import FileError, InvalidError
+from ._errors import InvalidError
 from ._handle import warn
 from ._join import join
+from ._root import is_store, stores_at
 
 if TYPE_CHECKING:
     from ._store import Store
@@ -19,19 +19,6 @@ if TYPE_CHECKING:
 PathName = str | os.PathLike[str]
 
 _netcdf.install()  # here, since `run` imports this module too
-
-
-def is_store(path: Path) -> bool:
-    return (path / "zarr.json").is_file()
-
-
-def _stores_at(path: Path) -> list[Path]:
-    if is_store(path):
-        return [path]
-    found = sorted(path.glob("*.zarr") if path.exists() else map(Path, glob.glob(str(path))))
-    if not found and not path.exists():
-        raise FileError(f"cannot open {path}: there is no such result")
-    return found or [path]
 
 
 def _listed(items: list[Any]) -> str:
@@ -55,7 +42,9 @@ def _open_store(path: Path, unfinished: bool) -> xr.Dataset:
     store = Store(path, allows_gaps=unfinished)  # xarray would take a path for a URL, and cut it at # or ?
     _check_whole(store, path, unfinished)
     result = xr.open_dataset(store, engine="zarr", chunks=None)  # type: ignore[arg-type]
-    result.encoding["source"] = str(path)
+    names = [name for name in dict.fromkeys([*store.names, *result.variables]) if name in result.variables]
+    result = result[names]  # Zarr sorts them
+    result.encoding["source"] = str(path.absolute())
     return result
 
 
@@ -78,7 +67,7 @@ def open(paths: PathName | Iterable[PathName], *, unfinished: bool = False) -> x
         if is_store(Path(paths)):
             return _open_store(Path(paths), unfinished)
         paths = [paths]
-    stores = [_open_store(store, unfinished) for path in paths for store in _stores_at(Path(path))]
+    stores = [_open_store(store, unfinished) for path in paths for store in stores_at(Path(path))]
     if not stores:
         raise InvalidError("the list of stores is empty")
     result = join(stores)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import describe_plan, ticks_of
-from ._config import Config, Source
+from ._batch import ticks_of
+from ._config import Config
 from ._dataset import OUTPUTS, sample_ticks
 from ._errors import InvalidError
 from ._handle import Description, Options
+from ._source import describe_plan
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Request:
     plan: Description  # on the CPU, since this process may have no other device
 
     @classmethod
-    def read(cls, source: Source, duration: float | None, options: Options) -> "Request":
+    def read(cls, given: Config, duration: float | None, options: Options) -> "Request":
         on_cpu: Options = {**options, "device": "cpu"}
-        given = config = Config.read(source, options)
+        config = given
         plan = describe_plan(config, on_cpu)
         if duration is not None:
             config = given.replace(duration=duration)

@@ -19,6 +19,8 @@ from ._open import PathName
 from ._open import open as open_result
 from ._progress import Progress
 from ._request import Listener, Request
+from ._settings import Settings
+from ._source import KEPT_CONFIG, read_config
 from ._units import refuse_units
 
 _LEAST_REPLAY_SECONDS = 20
@@ -39,6 +41,7 @@ class _Warner:
 def run(
     config: Source,
     *,
+    set: Settings | None = None,
     duration: float | None = None,
     output: PathName | None = None,
     resume: bool = False,
@@ -49,6 +52,9 @@ def run(
     **options: Unpack[Options],
 ) -> xr.Dataset:
     """Runs a configuration (a path or a dict) for its duration, or for `duration`, and returns the result.
+
+    An earlier result, or its store, serves as a configuration too. `set` changes names or JSON pointers, as the command
+    line's --set does; None removes a key.
 
     A batch that the device cannot hold is run slice after slice. With `output`, the result goes to that store, as
     `neurobatch run` writes it, and is opened lazily; `resume` and `overwrite` say what becomes of an earlier one.
@@ -63,7 +69,7 @@ def run(
     refuse_units(slices, "slices")
     if slices is not None and (client is None or operator.index(slices) < 1):
         raise InvalidError("`slices` goes with `client`, and is at least 1")
-    request = Request.read(config, duration, options)
+    request = Request.read(read_config(config, set, options), duration, options)
     path = None if output is None else Path(output).absolute()
     if not path:
         check_room_for_result(request)
@@ -79,6 +85,8 @@ def run(
             result = open_result(path)
         else:
             result = simulate(request, options, range(request.simulations), listener)
+    if not path:
+        result.encoding[KEPT_CONFIG] = request.config.snapshot()
     seconds = max(_LEAST_REPLAY_SECONDS, (time.monotonic() - start) / 4)
 
     def replay(position: int) -> str | None:

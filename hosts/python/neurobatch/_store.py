@@ -1,7 +1,6 @@
 """A result's folder, for Zarr to read. Zarr alone would take a lost chunk for NaN, and a later run's for this one's."""
 
 import itertools
-import json
 import math
 import os
 from collections.abc import Iterator
@@ -12,30 +11,13 @@ import google_crc32c
 import numpy as np
 from zarr.storage import LocalStore
 
-from ._dataset import FORMAT
-from ._errors import FileError, InvalidError, WrongStateError, WrongVersionError
-
-Metadata = dict[str, Any]
+from ._errors import InvalidError, WrongStateError, WrongVersionError
+from ._root import Metadata, read_root
 
 _RUN = ("digest", "ticks", "shard")
 _MAKER = ("version", "device_name")
 _CHECKSUM_BYTES = 4
 _MEND = "restore it from a copy, or run it again with overwrite=True"
-
-
-def _read_root(path: Path) -> Metadata:
-    try:
-        root: Metadata = json.loads((path / "zarr.json").read_bytes())
-        stored_format, _ = root["attributes"]["neurobatch_format"], root["attributes"]["complete"]
-    except (FileNotFoundError, NotADirectoryError, KeyError, TypeError):
-        raise InvalidError(f"{path} is not a result of neurobatch") from None
-    except ValueError:
-        raise InvalidError(f"{path} is not a result of neurobatch, or its zarr.json is damaged") from None
-    except OSError as cause:
-        raise FileError(f"cannot open {path}: {cause.strerror}") from None
-    if stored_format not in range(1, FORMAT + 1):
-        raise WrongVersionError(f"{path} has format {stored_format}, and this release reads up to {FORMAT}; update it")
-    return root
 
 
 def _arrays(root: Metadata) -> dict[str, Metadata]:
@@ -79,9 +61,14 @@ class Store(LocalStore):
     def __init__(self, path: Path, allows_gaps: bool) -> None:
         super().__init__(path.absolute(), read_only=True)
         self._stamp = self._root_stamp()
-        root = _read_root(path)
+        root = read_root(path)
         self.attributes: Metadata = root["attributes"]
         self._arrays, self._allows_gaps = _arrays(root), allows_gaps
+
+    @property
+    def names(self) -> list[str]:
+        """In the order in which they were written."""
+        return list(self._arrays)
 
     def missing_chunks(self) -> list[str]:
         """Lists the folders, and opens no chunk."""
@@ -130,7 +117,7 @@ class Store(LocalStore):
     def _is_same_run(self) -> bool:
         """The root changes too when the run ends, and when somebody adds an array or an attribute."""
         try:
-            root = _read_root(self.root)
+            root = read_root(self.root)
         except (InvalidError, WrongVersionError):
             return False
         keys = (*_RUN, *_MAKER, "complete") if self.attributes["complete"] else _RUN
