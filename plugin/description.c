@@ -56,6 +56,13 @@ static void put_memory(Text *json, const nb_batch *batch, const Engine *engine) 
     put_close(json, '}');
 }
 
+static bool has_noise(Groups groups) {
+    FOR_EACH (group, groups)
+        if (group->draws.count || group->noises.count)
+            return true;
+    return false;
+}
+
 static void put_settings(Text *json, const Engine *engine) {
     const Network *net = engine->net;
     Text digest = {.arena = json->arena};
@@ -71,6 +78,7 @@ static void put_settings(Text *json, const Engine *engine) {
     if (net->duration >= 0)
         put_whole(json, "duration_ticks", net->duration);
     put_text(json, "precision", dtype_name(dtype_of(net->g->real)));
+    put_truth(json, "has_noise", has_noise(net->populations) || has_noise(net->projections));
     put_whole(json, "neurons", net->neurons);
     put_whole(json, "team", engine->compiled->team);
     for (int k = 0; k < DIGEST_BYTES; k++)

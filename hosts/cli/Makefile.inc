@@ -32,5 +32,7 @@ neurobatch_SOURCES += hosts/cli/store.c hosts/cli/store.h
 neurobatch_SOURCES += hosts/cli/summary.c hosts/cli/summary.h
 neurobatch_SOURCES += hosts/cli/table.c hosts/cli/table.h
 neurobatch_SOURCES += hosts/cli/text.c hosts/cli/text.h
+neurobatch_SOURCES += hosts/cli/trial.c hosts/cli/trial.h
+neurobatch_SOURCES += hosts/cli/verify.c
 neurobatch_SOURCES += hosts/cli/zarr.c hosts/cli/zarr.h
 neurobatch_SOURCES += hosts/cli/coordinates.c hosts/cli/coordinates.h

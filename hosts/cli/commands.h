@@ -6,6 +6,7 @@
 
 void run_command(const Options *options);
 void check_command(const Options *options);
+void verify_command(const Options *options);
 void schema_command(const Options *options);
 void models_command(const Options *options);
 void devices_command(const Options *options);

@@ -10,7 +10,8 @@
     X(configure)                                                                                   \
     X(step)                                                                                        \
     X(finalize)                                                                                    \
-    X(read) X(release) X(get) X(save) X(load) X(plan) X(describe) X(error) X(schema) X(version)
+    X(read)                                                                                        \
+    X(release) X(get) X(reset) X(save) X(load) X(plan) X(describe) X(error) X(schema) X(version)
 
 typedef struct Library {
 #define DECLARE(name) __typeof__(nb_##name) *name;

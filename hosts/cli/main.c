@@ -26,9 +26,13 @@ static void occupy_standard_streams(void) {
 }
 
 int main(int count, char **words) {
-    static void (*const commands[])(const Options *) = {
-        [RUN] = run_command,       [CHECK] = check_command,     [SCHEMA] = schema_command,
-        [MODELS] = models_command, [DEVICES] = devices_command, [SHOW_VERSION] = version_command};
+    static void (*const commands[])(const Options *) = {[RUN] = run_command,
+                                                        [CHECK] = check_command,
+                                                        [VERIFY] = verify_command,
+                                                        [SCHEMA] = schema_command,
+                                                        [MODELS] = models_command,
+                                                        [DEVICES] = devices_command,
+                                                        [SHOW_VERSION] = version_command};
     occupy_standard_streams();
     json_set_alloc_funcs(allocate_for_json, free);
     Options options = read_options(count, words);

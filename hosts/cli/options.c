@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     [RUN] = {"run", "CONFIG -o OUT.zarr", "Run a configuration and write its result."},
     [CHECK] = {"check", "CONFIG", "Check a configuration and tell its size, without running it."},
+    [VERIFY] = {"verify", "CONFIG", "Tell whether the tick is short enough, and float32 enough."},
     [SCHEMA] = {"schema", "[NAME]", "Print a JSON Schema: config, options or description."},
     [MODELS] = {"models", "[NAME]", "List the catalogue's models, or print one."},
     [DEVICES] = {"devices", "", "List the devices that can run a batch."},
@@ -39,7 +40,13 @@ typedef enum Flag {
     FLAG_COUNT
 } Flag;
 
-enum { IN_RUN = 1 << RUN, IN_CHECK = 1 << CHECK, IN_BOTH = IN_RUN | IN_CHECK, IN_ALL = ~0 };
+enum {
+    IN_RUN = 1 << RUN,
+    IN_CHECK = 1 << CHECK,
+    IN_VERIFY = 1 << VERIFY,
+    WITH_CONFIG = IN_RUN | IN_CHECK | IN_VERIFY,
+    IN_ALL = ~0
+};
 
 static const struct {
     const char *name, *letter, *value;
@@ -48,23 +55,24 @@ static const struct {
 } flags[FLAG_COUNT] = {
     [OUTPUT] = {"--output", "-o", "OUT.zarr", IN_RUN, "the result, a Zarr store"},
     [CSV] = {"--csv", NULL, "FILE", IN_RUN, "also a table, a row a simulation; - prints it"},
-    [SET] = {"--set", NULL, "NAME=VALUE", IN_BOTH, "change cell.g_na, dt, seed...; may repeat"},
-    [DURATION] = {"--duration", NULL, "T", IN_BOTH, "how long to simulate, in the unit of dt"},
-    [SHARD] = {"--shard", NULL, "I/N", IN_BOTH, "take part I of N equal parts, I from 0"},
+    [SET] = {"--set", NULL, "NAME=VALUE", WITH_CONFIG, "change cell.g_na, dt, seed...; may repeat"},
+    [DURATION] = {"--duration", NULL, "T", WITH_CONFIG, "how long to simulate, in the unit of dt"},
+    [SHARD] = {"--shard", NULL, "I/N", IN_RUN | IN_CHECK, "take part I of N equal parts, I from 0"},
     [RESUME] = {"--resume", NULL, NULL, IN_RUN, "finish OUT.zarr, or start it if it is absent"},
     [OVERWRITE] = {"--overwrite", NULL, NULL, IN_RUN, "replace an earlier result and table"},
     [CHECKPOINT_EVERY] = {"--checkpoint-every", NULL, "S", IN_RUN,
                           "seconds between checkpoints (300); 0 for never"},
-    [DEVICE] = {"--device", NULL, "D", IN_BOTH, "auto (the default), cpu, cuda or cuda:N"},
-    [THREADS] = {"--threads", NULL, "N", IN_BOTH, "the CPU's threads (all allowed cores)"},
-    [MEMORY_LIMIT] = {"--memory-limit", NULL, "SIZE", IN_BOTH,
+    [DEVICE] = {"--device", NULL, "D", WITH_CONFIG, "auto (the default), cpu, cuda or cuda:N"},
+    [THREADS] = {"--threads", NULL, "N", WITH_CONFIG, "the CPU's threads (all allowed cores)"},
+    [MEMORY_LIMIT] = {"--memory-limit", NULL, "SIZE", WITH_CONFIG,
                       "such as 512M or 8G (90% of what is free)"},
-    [CACHE_DIR] = {"--cache-dir", NULL, "DIR", IN_RUN, "where compiled code is kept"},
-    [DUMP_DIR] = {"--dump-dir", NULL, "DIR", IN_RUN,
+    [CACHE_DIR] = {"--cache-dir", NULL, "DIR", IN_RUN | IN_VERIFY, "where compiled code is kept"},
+    [DUMP_DIR] = {"--dump-dir", NULL, "DIR", IN_RUN | IN_VERIFY,
                   "write the tick and the generated source there"},
-    [PROGRESS] = {"--progress", NULL, "json", IN_RUN, "progress and messages as lines of JSON"},
-    [JSON] = {"--json", NULL, NULL, IN_CHECK, "print the whole description, as JSON"},
-    [QUIET] = {"--quiet", "-q", NULL, IN_BOTH, "print only warnings and errors"},
+    [PROGRESS] = {"--progress", NULL, "json", IN_RUN | IN_VERIFY,
+                  "progress and messages as lines of JSON"},
+    [JSON] = {"--json", NULL, NULL, IN_CHECK | IN_VERIFY, "print the whole answer, as JSON"},
+    [QUIET] = {"--quiet", "-q", NULL, WITH_CONFIG, "print only warnings and errors"},
     [HELP] = {"--help", "-h", NULL, IN_ALL, "print this help"},
 };
 
@@ -110,7 +118,7 @@ static Command command_named(const char *word) {
     }
     Label mend = suggestion(word, known);
     refuse("unknown command '%s'%s", word,
-           *mend.text ? mend.text : "; start with run, check, schema, models or devices");
+           *mend.text ? mend.text : "; start with run, check, verify, schema, models or devices");
 }
 
 /* Abbreviations are not taken: a later flag could make them ambiguous. */
@@ -248,7 +256,7 @@ static void read_words(Options *options, char **words) {
 }
 
 static void check_usage(const Options *options) {
-    if ((options->command == RUN || options->command == CHECK) && !options->operand)
+    if (1 << options->command & WITH_CONFIG && !options->operand)
         refuse_usage(options->command, "no configuration is named");
     if (options->command == RUN && !options->output)
         refuse_usage(RUN, "no result is named");

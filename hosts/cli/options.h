@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum Command { RUN, CHECK, SCHEMA, MODELS, DEVICES, SHOW_VERSION } Command;
+typedef enum Command { RUN, CHECK, VERIFY, SCHEMA, MODELS, DEVICES, SHOW_VERSION } Command;
 
 typedef struct Options {
     Command command;

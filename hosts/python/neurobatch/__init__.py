@@ -46,6 +46,7 @@ __all__ = [
     "spikes",
     "table",
     "unstack",
+    "verify",
 ]
 
 # The rest is imported on first use: NumPy and xarray would delay the command `neurobatch` by a second.
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from ._simulator import Simulator
     from ._table import spikes, table
     from ._unstack import unstack
+    from ._verify import verify
 
     __version__: str
 else:
