@@ -14,6 +14,7 @@ plugin_libplugin_la_SOURCES += plugin/manifest.c plugin/manifest.h
 plugin_libplugin_la_SOURCES += plugin/migration.c plugin/migration.h
 plugin_libplugin_la_SOURCES += plugin/neurobatch.c
 plugin_libplugin_la_SOURCES += plugin/queue.c plugin/queue.h
+plugin_libplugin_la_SOURCES += plugin/result.c plugin/result.h
 plugin_libplugin_la_SOURCES += plugin/ridge.c plugin/ridge.h
 plugin_libplugin_la_SOURCES += plugin/runtime.c plugin/runtime.h
 plugin_libplugin_la_SOURCES += plugin/shapes.c plugin/shapes.h

@@ -1,9 +1,8 @@
 /* The description: see schemas/description.json. */
 #include "core/base/convert.h"
 #include "plugin/batch.h"
+#include "plugin/result.h"
 #include "plugin/writer.h"
-
-#include <ctype.h>
 
 static void put_device(Text *json, const nb_batch *batch) {
     const Device *device = device_of(batch);
@@ -87,21 +86,6 @@ static void put_settings(Text *json, const Engine *engine) {
     put_texts(json, "files", net->paths.items, net->paths.count);
 }
 
-/* Hosts make a folder, a coordinate and a CSV heading of it, so "Cell type" becomes Cell_type. */
-static const char *name_for_labels(Arena *arena, const Axis *axis, const char *heading) {
-    char *name = formatted(arena, "%.60s", heading), *end = name;
-    mend_encoding(name);
-    for (const char *at = name; *at; at++)
-        if (*at & 0x80 || isalnum((unsigned char)*at))
-            *end++ = *at;
-        else if (end > name && end[-1] != '_')
-            *end++ = '_';
-    end[end > name && end[-1] == '_' ? -1 : 0] = '\0';
-    if (*name && !isdigit((unsigned char)*name))
-        return name;
-    return formatted(arena, "%s_%s", axis->name, *name ? name : "label");
-}
-
 static void put_labels(Text *json, const Axis *axis) {
     put_open(json, "labels", '[');
     FOR_EACH (column, axis->table.labels) {
@@ -137,29 +121,45 @@ static const char *dimension_of(Text *json, const Network *net, const Output *ou
     return dimension_name_in(json->arena, net, output->name, what);
 }
 
-static void put_coordinates(Text *json, const Network *net, const Output *output) {
+static void list_array(Text *json, Listing *listing, Listed array) {
+    Listed *listed = NEW(json->arena, Listed);
+    *listed = array;
+    PUSH(json->arena, *listing, listed);
+}
+
+static void put_selection(Text *json, Listing *listing, const char *dimension, Selection kept) {
+    put_wholes(json, dimension, kept.items, kept.count);
+    list_array(json, listing,
+               (Listed){dimension, "labels", NB_INT64, {1, {kept.count}, {dimension}}});
+}
+
+static void put_coordinates(Text *json, Listing *listing, const Network *net,
+                            const Output *output) {
     Selection neurons = output->neurons, simulations = output->simulations;
     bool is_spike_record = output->section == SECTION_RECORD && !output->of;
     if (is_spike_record)
         return;
     if (neurons.items && !output->across && output->section != SECTION_READOUT)
-        put_wholes(json, output->elements.dims[0], neurons.items, neurons.count);
+        put_selection(json, listing, output->elements.dims[0], neurons);
     if (neurons.items && same_text(output->stat, "corr"))
-        put_wholes(json, dimension_of(json, net, output, "other"), neurons.items, neurons.count);
+        put_selection(json, listing, dimension_of(json, net, output, "other"), neurons);
     if (simulations.items)
-        put_wholes(json, dimension_of(json, net, output, "simulation"), simulations.items,
-                   simulations.count);
+        put_selection(json, listing, dimension_of(json, net, output, "simulation"), simulations);
     if (output->section != SECTION_READOUT)
         return;
-    put_open(json, dimension_of(json, net, output, "lambda"), '[');
+    const char *lambdas = dimension_of(json, net, output, "lambda");
+    list_array(json, listing,
+               (Listed){lambdas, "labels", NB_FLOAT64, {1, {output->lambda_count}, {lambdas}}});
+    put_open(json, lambdas, '[');
     for (int k = 0; k < output->lambda_count; k++)
         put_real(json, NULL, output->lambdas[k]);
     put_close(json, ']');
 }
 
 /* `window` is a record's, or NULL. */
-static void put_array(Text *json, const char *name, const char *kind, int32_t dtype, Shape shape,
-                      bool is_writable, const Window *window) {
+static void put_array(Text *json, Listing *listing, const char *name, const char *kind,
+                      int32_t dtype, Shape shape, bool is_writable, const Window *window) {
+    list_array(json, listing, (Listed){name, kind, dtype, shape});
     put_open(json, name, '{');
     put_text(json, "kind", kind);
     put_text(json, "dtype", dtype_name(dtype));
@@ -175,35 +175,35 @@ static void put_array(Text *json, const char *name, const char *kind, int32_t dt
     put_close(json, '}');
 }
 
-static void put_record(Text *json, const Network *net, const Output *output) {
+static void put_record(Text *json, Listing *listing, const Network *net, const Output *output) {
     Shape shape = {0};
     const Window *window = &output->window;
     add_dimension(&shape, dimension_of(json, net, output, output->of ? "time" : "spike"), -1);
     if (!output->of) {
         add_dimension(&shape, dimension_of(json, net, output, "field"), 3);
-        put_array(json, output->name, "spikes", NB_INT64, shape, false, window);
+        put_array(json, listing, output->name, "spikes", NB_INT64, shape, false, window);
         return;
     }
-    put_array(json, formatted(json->arena, "%s.tick", output->name), "ticks", NB_INT64, shape,
-              false, window);
+    put_array(json, listing, formatted(json->arena, "%s.tick", output->name), "ticks", NB_INT64,
+              shape, false, window);
     add_dimension(&shape,
                   output->simulations.items ? dimension_of(json, net, output, "simulation")
                                             : "simulation",
                   output->simulations.count);
     for (int d = 0; d < output->elements.ndim; d++)
         add_dimension(&shape, output->elements.dims[d], output->elements.extents[d]);
-    put_array(json, output->name, "record", dtype_of(net->g->real), shape, false, window);
+    put_array(json, listing, output->name, "record", dtype_of(net->g->real), shape, false, window);
 }
 
-static void put_arrays(Text *json, const Compiled *c) {
+static void put_arrays(Text *json, Listing *listing, const Compiled *c) {
     put_open(json, "arrays", '{');
     FOR_EACH (array, c->net->arrays)
         if (is_public(array))
-            put_array(json, array->name, kind_info[array->kind].name, dtype_of(array->type),
-                      array->shape, is_settable(array), NULL);
+            put_array(json, listing, array->name, kind_info[array->kind].name,
+                      dtype_of(array->type), array->shape, is_settable(array), NULL);
     FOR_EACH (output, c->net->outputs)
         if (output->section == SECTION_RECORD)
-            put_record(json, c->net, output);
+            put_record(json, listing, c->net, output);
     put_close(json, '}');
 }
 
@@ -223,6 +223,7 @@ static void put_set_warnings(Text *json, const Engine *engine) {
 }
 
 static void put_configuration(Text *json, nb_batch *batch, const Engine *engine) {
+    Listing listing = {0};
     put_settings(json, engine);
     put_set_warnings(json, engine);
     put_whole(json, "pending_ticks",
@@ -233,9 +234,10 @@ static void put_configuration(Text *json, nb_batch *batch, const Engine *engine)
     put_close(json, ']');
     put_open(json, "coordinates", '{');
     FOR_EACH (output, engine->net->outputs)
-        put_coordinates(json, engine->net, output);
+        put_coordinates(json, &listing, engine->net, output);
     put_close(json, '}');
-    put_arrays(json, engine->compiled);
+    put_arrays(json, &listing, engine->compiled);
+    put_result(json, engine->net, listing, engine->drawn);
 }
 
 const char *describe_batch(nb_batch *batch, const Engine *engine) {

@@ -5,6 +5,7 @@
 #include "core/expr/rewrite.h"
 #include "plugin/jobs.h"
 #include "plugin/migration.h"
+#include "plugin/result.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,6 +51,7 @@ static void read_and_compile(void *context) {
     Engine *engine = planning->engine;
     engine->net = read_network(&engine->arena, planning->config, planning->files);
     find_wiring_parameters(engine);
+    engine->drawn = drawn_parameters(engine->net);
     engine->format_1_names = format_1_names(engine->net);
     engine->compiled = compile_network(engine->net, &engine->device->target, planning->keeps_dumps);
     engine->footprint = plan_footprint(engine->compiled, engine->device, planning->memory_limit);

@@ -27,8 +27,9 @@ typedef struct Engine {
     Compiled *compiled;
     Footprint footprint;
     Manifest *manifest;
-    Map named;  /* the arrays that hosts can name */
-    Map wiring; /* from an array to a projection whose `connect` depends on it */
+    Map named;       /* the arrays that hosts can name */
+    Map wiring;      /* from an array to a projection whose `connect` depends on it */
+    Variables drawn; /* the parameters that stand in a result */
     Map format_1_names;
     KernelSource sources[2];
     Kernel *step, *values;

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const ArrayKind column_order[] = {LABELS, INDEX, TEXT, SWEPT, MEASURE, READOUT, STATUS};
+static const ArrayKind column_order[] = {LABELS,  INDEX,   TEXT,   SWEPT,
+                                         MEASURE, READOUT, STATUS, DRAWN};
 
 static bool is_standard_output(const char *path) {
     return same_text(path, "-") || same_text(path, "/dev/stdout");

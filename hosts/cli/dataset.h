@@ -1,4 +1,4 @@
-/* The arrays and attributes of a request's result, as doc/cli.md lays them down. */
+/* The arrays and attributes of a request's result, as its description lays them out. */
 #ifndef CLI_DATASET_H
 #define CLI_DATASET_H
 
@@ -19,12 +19,13 @@ typedef enum ArrayKind {
     SWEPT,
     TEXT,
     INDEX,
-    TIMES
+    TIMES,
+    DRAWN
 } ArrayKind;
 
 typedef struct Array {
     ArrayKind kind;
-    char *name;
+    const char *name;
     const char *source;      /* its name in the library, if it is read from there */
     const json_t *described; /* the description's array, or the axis of a coordinate */
     const json_t *labels;    /* of a dimension, of a record's listed simulations, or the texts */

@@ -120,6 +120,7 @@ static void run_slice(Run *run) {
     run->effort.ticks +=
         (double)(range.stop - range.first) * (double)(run->request.ticks - slice->tick);
     fetch_arrays(slice, SWEPT);
+    fetch_arrays(slice, DRAWN);
     while (slice->tick < run->request.ticks) {
         advance_slice(slice);
         run->position.tick = slice->tick;

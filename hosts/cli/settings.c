@@ -10,7 +10,7 @@
 
 #define ELEMENT_AXIS_NOTE "made by --set"
 
-char *without_spaces(const char *text, size_t length) {
+static char *without_spaces(const char *text, size_t length) {
     char *result = allocate((int64_t)length + 1, 1), *end = result;
     for (size_t k = 0; k < length; k++)
         if (!isspace((unsigned char)text[k]))

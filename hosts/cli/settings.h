@@ -11,7 +11,4 @@ bool apply_setting(json_t *config, const char *setting, const json_t *descriptio
 /* Refuses an applied setting that an axis overrides, or that the description shows ambiguous. */
 void check_setting(const json_t *config, const char *setting, const json_t *description);
 
-/* A target such as "syn.w[0, 2]" without its white space. The caller frees it. */
-char *without_spaces(const char *text, size_t length);
-
 #endif

@@ -88,9 +88,9 @@ static int64_t write_frame(const Slice *slice, Step step) {
 
 /* The caller frees the result. */
 static void *fetch(const Slice *slice, const Array *array) {
-    nb_array into = {.dtype = array->zarr.dtype, .memory = NB_HOST, .ndim = array->zarr.ndim};
-    for (int d = 0; d < into.ndim; d++)
-        into.shape[d] = d ? array->zarr.shape[d] : slice->range.stop - slice->range.first;
+    const json_t *arrays = json_object_get(slice->description, "arrays");
+    nb_array into = float64_like(json_object_get(arrays, array->source), &(int64_t){0});
+    into.dtype = array->zarr.dtype;
     into.data = allocate(into.shape[0], zarr_cell_bytes(&array->zarr));
     check_running(slice->batch, nb.get(slice->batch, array->source, &into));
     return into.data;

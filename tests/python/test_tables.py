@@ -80,3 +80,26 @@ def test_spikes():
     np.testing.assert_array_equal(nb.spikes(result.sel(simulation=[1]))["time"], [0.25, 0.75])
     with pytest.raises(nb.UnknownNameError, match="no spike record 'status'; choose from: r"):
         nb.spikes(result, "status")
+
+
+def test_drawn_parameters_stand_in_the_result(tmp_path):
+    def drawn(per="simulation"):
+        return {"value": "uniform(1, 2)", "per": per}
+
+    parameters = {"g": drawn(), "fixed": drawn([]), "plain": {"value": 1, "per": "simulation"}, "swept": drawn()}
+    cell = {"size": 3, "parameters": parameters, "state": {"x": 0}, "equations": ["dx/dt = g * fixed * plain * swept"]}
+    many = {"size": 33, "parameters": {"g": drawn()}, "state": {"x": "g + gain"}}
+    config = {"version": 1, "dt": 1, "duration": 1, "method": "euler", "parameters": {"gain": drawn("trial")}}
+    config |= {"populations": {"cell": cell, "many": many}, "measure": {"x": {"of": "cell.x", "stat": "max"}}}
+    config["batch"] = [{"axis": "a", "set": {"cell.swept": [1, 2]}}, {"axis": "trial", "count": 3}]
+    with nb.Batch(config, **OPTIONS) as batch:
+        expected = {name: batch[name] for name in ("gain", "cell.g")}
+    for output in None, tmp_path / "out.zarr":
+        result = nb.run(config, output=output, **OPTIONS)
+        assert {name for name, array in result.coords.items() if array.attrs["kind"] == "drawn"} == set(expected)
+        for name, values in expected.items():
+            np.testing.assert_array_equal(result[name], values)
+        assert nb.unstack(result)["cell.g"].dims == ("a", "trial", "cell_neuron")
+    words = [BUILD / "neurobatch", "run", output, "-o", output, "--resume", "--csv", "-"]
+    heading = subprocess.run(words, check=True, capture_output=True, text=True).stdout.split()[0].split(",")
+    assert heading == list(nb.table(result)) and heading[-5:] == ["status", "gain", *(f"cell.g[{k}]" for k in range(3))]

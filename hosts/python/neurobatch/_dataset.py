@@ -1,7 +1,6 @@
-"""A slice's arrays as a Dataset, laid out as doc/cli.md lays out a store."""
+"""A slice's arrays as a Dataset, as the description's `result` lays them out."""
 
-import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,77 +23,46 @@ def sample_ticks(record: Description, ticks: int) -> range:
     return range(record["from"], min(record.get("to", ticks), ticks), record["every"])
 
 
-class _Builder:
-    def __init__(self, description: Description, arrays: Mapping[str, np.ndarray]) -> None:
-        self.description, self.arrays = description, arrays
-        self.variables: dict[str, xr.Variable] = {}
-        self.reserved: set[Hashable] = {"zarr.json"}
+def _along_axis(description: Description, name: str, array: Description) -> np.ndarray:
+    """An axis's index, or a column of its labels."""
+    k = [axis["name"] for axis in description["axes"]].index(array["axis"])
+    axis = description["axes"][k]
+    places = held_simulations(description) // axis["stride"] % axis["count"]
+    if array["kind"] == "index":
+        return np.asarray(places)
+    column = axis["labels"][description["result"]["axes"][k]["labels"].index(name)]
+    return np.asarray(np.array(column["texts"])[places])
 
-    def free_name(self, name: str) -> str:
-        while name in self.variables or name in self.reserved:
-            name += "_"
-        return name
 
-    def add(self, kind: str, name: str, dims: Sequence[str], values: np.ndarray) -> str:
-        name = self.free_name(name)
-        self.variables[name] = xr.Variable(dims, values, {"kind": kind})
-        return name
-
-    def described(self, *kinds: str) -> list[tuple[str, Description]]:
-        arrays = self.description["arrays"].items()
-        return [(name, array) for kind in kinds for name, array in arrays if array["kind"] == kind]
-
-    def add_labels(self) -> None:
-        self.add("labels", "simulation", ["simulation"], held_simulations(self.description))
-        lambdas = {array["dims"][1] for _, array in self.described("readout")}
-        for dim, labels in self.description["coordinates"].items():
-            self.add("labels", dim, [dim], np.array(labels, np.float64 if dim in lambdas else np.int64))
-
-    def add_axes(self) -> list[dict[str, Any]]:
-        axes = [dict(axis) for axis in self.description["axes"]]
-        for axis in axes:
-            axis["targets"] = [
-                self.add("swept", re.sub(r"\s", "", swept["target"]), ["simulation"], self.arrays[swept["array"]])
-                for swept in axis["targets"]
-            ]
-        for axis in axes:
-            if "labels" in axis:
-                axis["labels"] = [self.add_text(column, self.places(axis)) for column in axis["labels"]]
-        for axis in axes:
-            name = axis["name"] + ("_index" if axis["name"] in self.variables else "")
-            axis["index"] = self.add("index", name, ["simulation"], self.places(axis))
-        return axes
-
-    def places(self, axis: Mapping[str, Any]) -> np.ndarray:
-        return np.asarray(self.variables["simulation"].values // axis["stride"] % axis["count"])
-
-    def add_text(self, column: Mapping[str, Any], places: np.ndarray) -> str:
-        """A column may have any name, even that of a dimension which has no coordinate."""
-        self.reserved |= {dim for v in self.variables.values() for dim in v.dims[v.attrs["kind"] == "record" :]}
-        return self.add("text", column["name"], ["simulation"], np.array(column["texts"])[places])
-
-    def add_times(self, ticks: int) -> None:
-        dt = self.description["dt"]
-        for name, array in self.described("record"):
-            record, time = self.variables[name], self.free_name(f"{name}_time")
-            record.dims = (time, *record.dims[1:])
-            samples = sample_ticks(array, ticks)
-            sampled = np.arange(samples.start, samples.stop, samples.step, dtype=np.int64)
-            self.add("times", time, [time], sampled * float(dt))
-            self.add("ticks", f"{name}.tick", [time], sampled)
-        for name, array in self.described("spikes"):
-            self.variables[name].attrs["columns"] = ["tick", "simulation", "neuron"]
-            self.add("times", f"{name}_time", array["dims"][:1], self.arrays[name][:, 0] * float(dt))
+def _values(description: Description, name: str, arrays: Mapping[str, np.ndarray], ticks: int) -> np.ndarray:
+    array = description["result"]["arrays"][name]
+    if "array" in array:
+        values = arrays[array["array"]]
+        return values.reshape(len(values), *array["shape"][1:])
+    if "axis" in array:
+        return _along_axis(description, name, array)
+    if "record" not in array:
+        labels = description["coordinates"].get(array["dims"][0])
+        return held_simulations(description) if labels is None else np.array(labels, array["dtype"])
+    if (record := description["arrays"][array["record"]])["kind"] == "spikes":
+        sampled = arrays[array["record"]][:, 0]
+    else:
+        samples = sample_ticks(record, ticks)
+        sampled = np.arange(samples.start, samples.stop, samples.step, dtype=np.int64)
+    return sampled if array["kind"] == "ticks" else sampled * float(description["dt"])
 
 
 def to_dataset(description: Description, arrays: Mapping[str, np.ndarray], whole: Mapping[str, Any]) -> xr.Dataset:
-    """`arrays` has the outputs and the swept values. `whole` has the attributes that no slice knows."""
-    builder = _Builder(description, arrays)
-    outputs = [builder.add(a["kind"], name, a["dims"], arrays[name]) for name, a in builder.described(*OUTPUTS)]
-    builder.add_labels()
-    axes = builder.add_axes()
-    builder.add_times(whole["ticks"])
-    attributes = {"neurobatch_format": FORMAT, "complete": True, **whole, "axes": axes}
+    """`arrays` has those that the layout names. `whole` has the attributes that no slice knows."""
+    data: dict[str, xr.Variable] = {}
+    coordinates: dict[str, xr.Variable] = {}
+    for name, array in description["result"]["arrays"].items():
+        variable = xr.Variable(
+            array["dims"], _values(description, name, arrays, whole["ticks"]), {"kind": array["kind"]}
+        )
+        if array["kind"] == "spikes":
+            variable.attrs["columns"] = ["tick", "simulation", "neuron"]
+        (data if array["kind"] in OUTPUTS else coordinates)[name] = variable
+    attributes = {"neurobatch_format": FORMAT, "complete": True, **whole, "axes": description["result"]["axes"]}
     attributes |= {key: description[key] for key in ("version", "device", "device_name", "dt", "batch_simulations")}
-    data = {name: builder.variables.pop(name) for name in outputs}
-    return xr.Dataset(data, builder.variables, attributes)
+    return xr.Dataset(data, coordinates, attributes)

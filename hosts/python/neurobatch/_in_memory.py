@@ -95,9 +95,9 @@ def _run_slice(request: Request, options: Options, positions: range, listener: L
         arrays = _Recorder(
             batch, description, request.ticks, lambda tick: listener.progress(tick / request.ticks)
         ).run()
-        for name, array in description["arrays"].items():
-            if array["kind"] in ("measure", "readout", "status", "swept"):
-                arrays[name] = batch[name]
+        for array in description["result"]["arrays"].values():
+            if "array" in array and array["array"] not in arrays:
+                arrays[array["array"]] = batch[array["array"]]
     return to_dataset(description, arrays, request.attributes)
 
 

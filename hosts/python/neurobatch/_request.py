@@ -9,7 +9,7 @@ import numpy as np
 
 from ._batch import ticks_of
 from ._config import Config
-from ._dataset import OUTPUTS, sample_ticks
+from ._dataset import sample_ticks
 from ._errors import InvalidError
 from ._handle import Description, Options
 from ._source import describe_plan
@@ -73,11 +73,11 @@ class Request:
 
     def result_bytes(self) -> int:
         """Without the spikes, whose number nobody knows."""
-        total = 8 * self.simulations * (1 + len(self.plan["axes"]))
-        for axis in self.plan["axes"]:
-            total += sum(4 * self.simulations * max(map(len, column["texts"])) for column in axis.get("labels", []))
-        for array in self.plan["arrays"].values():
-            if array["kind"] in (*OUTPUTS, "swept") and array["kind"] != "spikes":
-                shape = [len(sample_ticks(array, self.ticks)) if size < 0 else size for size in array["shape"]]
+        columns = [column["texts"] for axis in self.plan["axes"] for column in axis.get("labels", [])]
+        total = sum(4 * self.simulations * max(map(len, texts)) for texts in columns)
+        for name, array in self.plan["result"]["arrays"].items():
+            record = self.plan["arrays"].get(array.get("record", name), {})
+            if array["kind"] != "text" and record.get("kind") != "spikes":
+                shape = [len(sample_ticks(record, self.ticks)) if size < 0 else size for size in array["shape"]]
                 total += math.prod(shape) * np.dtype(array["dtype"]).itemsize
-        return total
+        return int(total)
