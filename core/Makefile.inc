@@ -40,6 +40,7 @@ core_libcore_la_SOURCES += core/model/dynamics.c
 core_libcore_la_SOURCES += core/model/entry.c core/model/entry.h
 core_libcore_la_SOURCES += core/model/functions.c
 core_libcore_la_SOURCES += core/model/groups.c
+core_libcore_la_SOURCES += core/model/indexed.c
 core_libcore_la_SOURCES += core/model/inputs.c
 core_libcore_la_SOURCES += core/model/models.c
 core_libcore_la_SOURCES += core/model/network.c core/model/network.h

@@ -140,7 +140,15 @@ static void solve(Engine *engine, const Readout *readout) {
     engine->device->ops->solve_readout(engine->device, &problem);
 }
 
+static const Variable *take_turn(Engine *engine, Turn turn) {
+    nb_array on_device = flat_array(engine, turn.selector), row = on_device;
+    row.data = &turn.row;
+    engine->device->ops->write(engine->device, &on_device, &row);
+    return turn.array;
+}
+
 void *prepare_view(Engine *engine, const Variable *array) {
+    array = array->turn.array ? take_turn(engine, array->turn) : array;
     Device *device = engine->device;
     const Compiled *c = engine->compiled;
     int view = engine->slots[array->slot].view;

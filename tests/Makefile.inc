@@ -34,6 +34,7 @@ DEVICE_TESTS += tests/abi/test_loads
 DEVICE_TESTS += tests/compiler/test_optimizer
 DEVICE_TESTS += tests/compiler/test_loaded_terms
 DEVICE_TESTS += tests/compiler/test_random_networks
+DEVICE_TESTS += tests/compiler/test_targets
 
 SCRIPT_TESTS = tests/abi/test_exports.sh
 SCRIPT_TESTS += tests/abi/test_abi_baseline.sh

@@ -27,6 +27,7 @@ typedef struct Axis {
     Entry entry;
     Data table;
     LIST(struct Sweep) sweeps;
+    Variable *lists; /* a column for each target that has a list */
 } Axis;
 
 /* A target that an axis sets. */
@@ -34,7 +35,7 @@ typedef struct Sweep {
     const char *target;
     Entry entry;
     const Axis *axis;
-    int column;      /* in the axis's table, or -1 */
+    int column;      /* in the axis's `lists`, or -1 */
     int64_t element; /* -1 for all alike */
     Variable *values;
 } Sweep;

@@ -67,7 +67,9 @@ static int64_t read_target_index(const Network *net, Lexer *lexer, const Sweep *
     return element;
 }
 
-static void add_sweep(Network *net, Axis *axis, const char *target, Entry entry, int column) {
+/* `taken` has the sweeps so far, by what they set. */
+static void add_sweep(Network *net, Map *taken, Axis *axis, const char *target, Entry entry,
+                      int column) {
     if (++net->targets > MAX_TARGETS)
         refuse(entry.place,
                "this is target %d; the limit is %d. Give the whole array as one value: "
@@ -80,10 +82,12 @@ static void add_sweep(Network *net, Axis *axis, const char *target, Entry entry,
     sweep->element = read_target_index(net, &lexer, sweep, symbol->group);
     if (lexer.token.kind != TOKEN_END)
         lexer_expected(&lexer, "a target such as gain, cell.a or cell.a[3] to end");
-    FOR_EACH (other, symbol->sweeps)
-        if (other->element == sweep->element)
-            refuse(entry.place, "'%s' is already set by %s; drop one of them", target,
-                   other->entry.place);
+    const char *key = formatted(net->arena, "%s %" PRId64, full_name(net, symbol), sweep->element);
+    const Sweep *other = map_get(taken, key);
+    if (other)
+        refuse(entry.place, "'%s' is already set by %s; drop one of them", target,
+               other->entry.place);
+    map_put(taken, key, sweep);
     PUSH(net->arena, symbol->sweeps, sweep);
     PUSH(net->arena, axis->sweeps, sweep);
 }
@@ -105,33 +109,45 @@ static void check_labels(Network *net, const Axis *axis, const char *place) {
     }
 }
 
+static bool is_list(const Network *net, Entry entry) {
+    return json_is_array(entry.json) || member(net, entry, "file").json;
+}
+
 void read_sweeps(Network *net) {
+    Map taken = {.arena = net->arena, .by_text = true};
     FOR_EACH (axis, net->axes) {
         Entry set = member(net, axis->entry, "set"), file = member(net, axis->entry, "file");
         Strings targets = sorted_keys(net, set);
-        FOR_EACH (target, targets)
-            add_sweep(net, axis, target, member(net, set, target), -1);
+        int columns = axis->table.header.count;
+        FOR_EACH (target, targets) {
+            Entry entry = member(net, set, target);
+            add_sweep(net, &taken, axis, target, entry, is_list(net, entry) ? columns++ : -1);
+        }
         for (int column = 0; column < axis->table.header.count; column++) {
             const char *target = axis->table.header.items[column];
             const char *place =
                 formatted(net->arena, "%s: %s, header '%s'", file.place, text_of(file), target);
-            add_sweep(net, axis, target, (Entry){NULL, place}, column);
+            add_sweep(net, &taken, axis, target, (Entry){NULL, place}, column);
         }
         check_labels(net, axis, file.place);
+        int64_t size = size_mul(columns, axis->count);
+        if (size)
+            axis->lists = add_table(net, axis->entry.place, TYPE_DOUBLE,
+                                    NEW_ARRAY(net->arena, double, size), size);
     }
 }
 
+/* An axis's lists share a table, so that their formulas differ only in where they start. */
 static Node *listed_value(Network *net, const Sweep *sweep, Extent *extent) {
     const Axis *axis = sweep->axis;
-    double *values = sweep->column < 0 ? read_rows(net, sweep->entry, 1).values
-                                       : NEW_ARRAY(net->arena, double, axis->count);
+    const double *given = sweep->entry.json ? read_rows(net, sweep->entry, 1).values : NULL;
+    int64_t start = sweep->column * axis->count;
+    double *values = (double *)axis->lists->data + start;
     for (int64_t k = 0; k < axis->count; k++) {
-        if (sweep->column >= 0)
-            values[k] = axis->table.values[k * axis->table.shape[1] + sweep->column];
+        values[k] = given ? given[k] : axis->table.values[k * axis->table.shape[1] + sweep->column];
         extend(extent, values[k]);
     }
-    Variable *table = add_table(net, sweep->entry.place, TYPE_DOUBLE, values, axis->count);
-    return load_item(net, table, axis_index(net, axis));
+    return load_item(net, axis->lists, plus(net->g, axis_index(net, axis), (double)start));
 }
 
 /* As NumPy: start + index * step, with the last entry exactly on the end. */
@@ -164,10 +180,9 @@ static Node *sampled_value(Network *net, const Sweep *sweep, Extent *extent) {
 }
 
 Node *sweep_value(Network *net, Sweep *sweep, Extent *extent) {
-    bool is_range = json_is_object(sweep->entry.json) && !member(net, sweep->entry, "file").json;
-    Node *value = json_is_string(sweep->entry.json) ? sampled_value(net, sweep, extent)
-                  : is_range                        ? spaced_value(net, sweep, extent)
-                                                    : listed_value(net, sweep, extent);
+    Node *value = sweep->column >= 0                  ? listed_value(net, sweep, extent)
+                  : json_is_string(sweep->entry.json) ? sampled_value(net, sweep, extent)
+                                                      : spaced_value(net, sweep, extent);
     const char *name = formatted(net->arena, "%s:%s", sweep->axis->name, sweep->target);
     sweep->values = add_variable(
         net, (Variable){name, KIND_SWEPT, TYPE_DOUBLE, .per_simulation = true, .value = value});

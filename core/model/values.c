@@ -180,7 +180,6 @@ static Node *read_value(Scope *scope, Per per, Entry entry, Extent *extent) {
 /* The symbol's value with the axes' targets laid over it; an indexed target wins. */
 static Node *swept_value(Scope *scope, const Symbol *symbol, Extent *extent) {
     Network *net = scope->net;
-    Graph *g = net->g;
     Sweep *whole = NULL;
     FOR_EACH (sweep, symbol->sweeps)
         whole = sweep->element < 0 ? sweep : whole;
@@ -188,12 +187,10 @@ static Node *swept_value(Scope *scope, const Symbol *symbol, Extent *extent) {
     Node *value = read_value(scope, (Per){0}, symbol->definition, extent);
     if (whole)
         value = sweep_value(net, whole, extent);
-    FOR_EACH (sweep, symbol->sweeps)
-        if (sweep->element >= 0) {
-            Node *is_it = equal(g, element_index(g, symbol->group), integer(g, sweep->element));
-            value = choose(g, is_it, sweep_value(net, sweep, extent), value);
-            scope->per_element = true;
-        }
+    if (symbol->sweeps.count > (whole != NULL)) {
+        value = with_indexed_targets(net, symbol, value, extent);
+        scope->per_element = true;
+    }
     scope->per_simulation |= symbol->sweeps.count > 0;
     return value;
 }

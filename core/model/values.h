@@ -31,6 +31,9 @@ void define_initial_value(Network *net, Symbol *symbol);
 /* sweeps.c: the value that a simulation gets from an axis. */
 Node *sweep_value(Network *net, Sweep *sweep, Extent *extent);
 
+/* indexed.c: `value`, except at the elements that axes set. */
+Node *with_indexed_targets(Network *net, const Symbol *symbol, Node *value, Extent *extent);
+
 static inline void extend(Extent *extent, double value) {
     extent->least = value < extent->least ? value : extent->least;
     extent->largest = value > extent->largest ? value : extent->largest;

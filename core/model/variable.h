@@ -52,6 +52,13 @@ typedef struct Shape {
     const char *dims[NB_MAX_DIMS];
 } Shape;
 
+/* An array that has no memory or formula of its own: it is what `array` holds when that is worked
+ * out with `row` in the table `selector`. */
+typedef struct Turn {
+    const struct Variable *array, *selector;
+    double row;
+} Turn;
+
 typedef struct Variable {
     const char *name;
     Kind kind;
@@ -62,6 +69,7 @@ typedef struct Variable {
     const Group *group;          /* if a row has an item for each of a group's elements */
     Node *position;              /* if only for some neurons: a neuron's item */
     Shape shape;                 /* as hosts see it */
+    Turn turn;                   /* of some swept arrays */
     const struct Output *output; /* whose result it is */
     const void *data;            /* its contents, or */
     Node *value;                 /* the formula for an item */
