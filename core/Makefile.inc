@@ -110,6 +110,7 @@ core_libcore_la_SOURCES += core/print/access.c
 core_libcore_la_SOURCES += core/print/blocks.c
 core_libcore_la_SOURCES += core/print/loops.c
 core_libcore_la_SOURCES += core/print/nodes.c
+core_libcore_la_SOURCES += core/print/pieces.c
 core_libcore_la_SOURCES += core/print/prelude.c
 core_libcore_la_SOURCES += core/print/print.h
 core_libcore_la_SOURCES += core/print/printer.h

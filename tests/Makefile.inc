@@ -31,6 +31,7 @@ DEVICE_TESTS += tests/compiler/test_functions
 DEVICE_TESTS += tests/abi/test_guest
 DEVICE_TESTS += tests/abi/test_lifecycle
 DEVICE_TESTS += tests/abi/test_loads
+DEVICE_TESTS += tests/compiler/test_long_kernels
 DEVICE_TESTS += tests/compiler/test_optimizer
 DEVICE_TESTS += tests/compiler/test_loaded_terms
 DEVICE_TESTS += tests/compiler/test_random_networks

@@ -97,7 +97,8 @@ static Variable *table_of(Family *family) {
     double *items = NEW_ARRAY(family->net->arena, double, size);
     for (int64_t k = 0; k < size; k++)
         items[k] = family->members.items[k % rows]->constants.items[k / rows]->number;
-    return family->table = add_table(family->net, first->sweep->entry.place, TYPE_DOUBLE, items, size);
+    return family->table =
+               add_table(family->net, first->sweep->entry.place, TYPE_DOUBLE, items, size);
 }
 
 /* A constant that all members share stays one. */

@@ -8,6 +8,8 @@ const char *lane_name(const Printer *printer, const Variable *variable) {
 }
 
 const char *array_name(Printer *printer, const Variable *variable) {
+    if (!map_get(&printer->used_arrays, variable))
+        PUSH(printer->arena, printer->undeclared, (Variable *)variable);
     map_put(&printer->used_arrays, variable, variable);
     return identifier(printer->arena, variable->name, "a", variable->id);
 }
@@ -29,9 +31,7 @@ static void declare_table(Region *region, const Variable *table) {
 
 void declare_arrays(Region *region) {
     Printer *printer = region->printer;
-    FOR_EACH (variable, printer->p->net->variables) {
-        if (!map_get(&printer->used_arrays, variable))
-            continue;
+    FOR_EACH (variable, printer->undeclared) {
         const char *type = type_name(variable->type, false), *name = array_name(printer, variable);
         if (kernel_home(printer, variable) == HOME_SOURCE)
             declare_table(region, variable);
@@ -41,6 +41,8 @@ void declare_arrays(Region *region) {
             line(region, "%s *const %s = (%s *)global(%s[%d]);", type, name, type,
                  variable->kind == KIND_RECORD ? "launch.records" : "nb_arrays", variable->slot);
     }
+    printer->undeclared.count = 0;
+    printer->used_arrays = (Map){.arena = printer->arena};
 }
 
 /* The index of the element's own item. To a synapse, a neuron's variable is its target's. */

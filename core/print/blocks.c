@@ -21,6 +21,7 @@ static Pending prepare(Region *region, const Assign *assign) {
 void print_assigns(Region *region, const Block *block) {
     Pending *pending = NEW_ARRAY(region->printer->arena, Pending, block->assigns.count);
     region->block = block;
+    print_in_pieces(region, block->assigns);
     for (int k = 0; k < block->assigns.count; k++)
         pending[k] = prepare(region, block->assigns.items[k]);
     FOR_EACH (inner, block->inner)

@@ -12,7 +12,7 @@ const char *type_name(Type type, bool is_vector) {
     return names[type][is_vector];
 }
 
-static bool is_vector_node(const Printer *printer, const Node *node) {
+bool is_vector_node(const Printer *printer, const Node *node) {
     return printer->is_vector && (node->traits & ON_LANES);
 }
 
@@ -72,7 +72,7 @@ static const char *conversion(Region *region, const Node *node) {
     return formatted(arena, "CONVERT(%s, %s)", type, from.text);
 }
 
-static const char *define(Region *region, const Node *node, const char *value, bool is_const) {
+const char *define(Region *region, const Node *node, const char *value, bool is_const) {
     Printer *printer = region->printer;
     const char *label = node->op == OP_READ ? ((const Variable *)node->subject)->name : node->label;
     const char *name = label ? identifier(printer->arena, label, "", printer->next_name++)
@@ -145,7 +145,7 @@ static const char *loaded(Region *region, const Node *node) {
     return print_load(region, variable, home, index, node->operands[1]).text;
 }
 
-static const char *known_name(const Region *region, const Node *node) {
+const char *known_name(const Region *region, const Node *node) {
     for (; region; region = region->outer)
         if (map_get(&region->names, node))
             return map_get(&region->names, node);
@@ -231,6 +231,8 @@ static const char *work_out(Region *region, Node *node) {
 static const char *name_of(Region *region, Node *node) {
     if (node->op == OP_CONSTANT)
         return literal(region->printer->arena, node);
+    if (has_class(node, CLASS_LEAF) && map_get(&region->team->names, node))
+        return map_get(&region->team->names, node); /* a subroutine is handed even these */
     if (node->op == OP_BUILTIN)
         return ((const Builtin *)node->subject)->name;
     if (node->op == OP_ELEMENT)

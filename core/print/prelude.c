@@ -38,4 +38,5 @@ void print_prelude(Text *source, const Printer *printer) {
     add_file(source, "core/kernel/draws.h");
     if (is_step && p->net->uses_ranlux)
         add_file(source, "core/kernel/ranlux.h");
+    text_add(source, "%s", text_string(&printer->subroutines));
 }

@@ -10,10 +10,13 @@ typedef struct Region Region;
 typedef struct Printer {
     const Program *p;
     Arena *arena;
-    bool is_step;   /* otherwise every variable is in memory */
-    bool is_vector; /* what differs between simulations is a vector */
-    Map used_arrays;
+    bool is_step;         /* otherwise every variable is in memory */
+    bool is_vector;       /* what differs between simulations is a vector */
+    Map used_arrays;      /* since the last declare_arrays(), */
+    Variables undeclared; /* and the same in order */
     int next_name;
+    int inline_operations;
+    Text subroutines; /* which stand in front of the kernel */
 } Printer;
 
 /* A stretch of source between braces, and the element that it is about. It is added to its parent
@@ -101,6 +104,10 @@ Region *as_numbered_synapse(Region *region, const Group *projection, const char 
 
 /* nodes.c */
 Operand print_node(Region *region, Node *node);
+bool is_vector_node(const Printer *printer, const Node *node);
+/* Declares the node as this value, and gives its name; known_name is NULL until then. */
+const char *define(Region *region, const Node *node, const char *value, bool is_const);
+const char *known_name(const Region *region, const Node *node);
 const char *widen_to(const Printer *printer, Operand operand, Type type, bool is_vector);
 const char *type_name(Type type, bool is_vector);
 const char *draw_arguments(Region *region, const Node *node);
@@ -109,6 +116,9 @@ const char *draw_kind(const Node *draw);
 /* blocks.c */
 void print_block(Region *parent, const Block *block);
 void print_assigns(Region *region, const Block *block);
+
+/* pieces.c: if the assignments' values take very long text, works them out in subroutines. */
+void print_in_pieces(Region *region, Assigns assigns);
 
 /* prelude.c: the settings, the device's lane primitives and the shared functions. */
 void print_prelude(Text *source, const Printer *printer);

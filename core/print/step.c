@@ -129,7 +129,7 @@ static void print_launch(Region *body) {
 KernelSource print_step_kernel(const Program *p) {
     Arena *arena = p->net->arena;
     StepKernel kernel = {{p, arena, .is_step = true, .is_vector = p->layout.width > 1,
-                          .used_arrays = {.arena = arena}},
+                          .used_arrays = {.arena = arena}, .subroutines = {.arena = arena}},
                          0};
     Printer *printer = &kernel.printer;
     Region *declarations = root_region(printer, 1), *body = root_region(printer, 1);
@@ -144,12 +144,13 @@ KernelSource print_step_kernel(const Program *p) {
              "KERNEL {\n  STEP_FRAME;\n  int k = 0;\n  double tick = (double)launch.tick;\n");
     text_add(&source, "%s%s}\n", declarations->out->data, body->out->data);
     const Layout *layout = &p->layout;
-    return (KernelSource){.name = "step",
-                          .text = source.data,
-                          .threads = layout->threads,
-                          .shared_bytes =
-                              (int)(layout->team_bytes * (layout->threads / layout->team)),
-                          .stack_bytes = kernel.lane_bytes + (int64_t)body->out->length * 4,
-                          .flush_denormals = p->net->g->real == TYPE_FLOAT,
-                          .hot = true};
+    return (KernelSource){
+        .name = "step",
+        .text = source.data,
+        .threads = layout->threads,
+        .shared_bytes = (int)(layout->team_bytes * (layout->threads / layout->team)),
+        .stack_bytes =
+            kernel.lane_bytes + (int64_t)(body->out->length + printer->subroutines.length) * 4,
+        .flush_denormals = p->net->g->real == TYPE_FLOAT,
+        .hot = true};
 }

@@ -66,28 +66,27 @@ static void print_job(Region *body, const Job *job, int number) {
          space->size);
     if (job->body->bitmap_of) {
         print_bits(item, job->body);
-        close_regions(item, body);
-        return;
+    } else {
+        Region *element = open_region(item, "%s", "");
+        print_assignment(element, job);
+        close_regions(element, item);
     }
-    Region *element = open_region(item, "%s", "");
-    print_assignment(element, job);
-    close_regions(element, body);
+    declare_arrays(chosen); /* all at the kernel's start would be slow to compile */
+    close_regions(item, body);
 }
 
 KernelSource print_value_kernel(const Program *p) {
     Arena *arena = p->net->arena;
-    Printer printer = {p, arena, .used_arrays = {.arena = arena}};
-    Region *declarations = root_region(&printer, 1), *body = root_region(&printer, 1);
+    Printer printer = {p, arena, .used_arrays = {.arena = arena}, .subroutines = {.arena = arena}};
+    Region *body = root_region(&printer, 1);
     for (int k = 0; k < p->jobs.list.count; k++)
         print_job(body, p->jobs.list.items[k], k);
-    declare_arrays(declarations);
     Text source = {.arena = arena};
     print_prelude(&source, &printer);
-    text_add(&source,
-             "KERNEL {\n  VALUE_FRAME;\n  const double tick = (double)launch.tick;\n%s%s}\n",
-             declarations->out->data, body->out->data);
+    text_add(&source, "KERNEL {\n  VALUE_FRAME;\n  const double tick = (double)launch.tick;\n%s}\n",
+             text_string(body->out));
     return (KernelSource){.name = "values",
                           .text = source.data,
                           .threads = p->layout.value_threads,
-                          .stack_bytes = (int64_t)body->out->length};
+                          .stack_bytes = (int64_t)(body->out->length + printer.subroutines.length)};
 }

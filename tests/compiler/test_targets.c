@@ -115,7 +115,8 @@ TEST(simulations_share_a_wiring_that_indexed_targets_decide) {
         " 'projections': {'syn': {'from': 'c', 'to': 'c', 'connect': {'when': 'j < pre.reach'},"
         "  'equations': ['post.sum += 10^i']}},"
         " 'batch': [{'axis': 'a', 'set': {'c.reach[0]': [1, 3], 'c.reach[1]': [2, 0]}},"
-        "           {'axis': 'b', 'set': {'c.reach[2]': [0, 2]}}, {'axis': 'trial', 'count': 2}]}"));
+        "           {'axis': 'b', 'set': {'c.reach[2]': [0, 2]}}, {'axis': 'trial', 'count': "
+        "2}]}"));
     step(batch, 1);
     assert_close("c.v", get_values(batch, "c.v"),
                  values_of("[[11, 10, 0], [11, 10, 0], [111, 110, 0], [111, 110, 0],"
