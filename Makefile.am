@@ -47,7 +47,7 @@ BUNDLE_FROM_SOURCE += $(TEST_DATA_FILES) $(SCHEMAS) $(MODELS) $(include_HEADERS)
 	$(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/examples $(srcdir)/README.md))
 BUNDLE_FROM_BUILD += $(bin_PROGRAMS) $(noinst_PROGRAMS) $(check_PROGRAMS)
 # The command is linked anew there, so that it finds its copies of these.
-BUNDLED_CODECS = libisal
+BUNDLED_CODECS = lib(isal|blosc|lz4|snappy|zstd)
 shared_objects = $(wildcard $(foreach la,$1,$(dir $(la)).libs/$(notdir $(la:.la=.so))*))
 
 bundle: all $(check_LTLIBRARIES) $(BUNDLE_FROM_BUILD)

@@ -19,7 +19,7 @@ LT_INIT([disable-static])
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 # For the chunks of results. Only the command line links them.
-PKG_CHECK_MODULES([CODECS], [libisal])
+PKG_CHECK_MODULES([CODECS], [blosc >= 1.16 libisal])
 AC_SEARCH_LIBS([dlopen], [dl])
 # Not a search, which would fail under -Werror: the compiler knows the prototypes.
 LIBS="-lm $LIBS"

@@ -7,6 +7,7 @@ neurobatch_SOURCES = hosts/cli/commands.h
 neurobatch_SOURCES += hosts/cli/check.c
 neurobatch_SOURCES += hosts/cli/checkpoint.c hosts/cli/checkpoint.h
 neurobatch_SOURCES += hosts/cli/chunks.c hosts/cli/chunks.h
+neurobatch_SOURCES += hosts/cli/compression.c hosts/cli/compression.h
 neurobatch_SOURCES += hosts/cli/copies.c hosts/cli/copies.h
 neurobatch_SOURCES += hosts/cli/crc32c.h
 neurobatch_SOURCES += hosts/cli/csv.c hosts/cli/csv.h

@@ -73,7 +73,7 @@ static void print_sizes(const Request *request, const Dataset *dataset) {
     if (request->ticks < 0)
         puts("there is no \"duration\", so 'run' needs --duration");
     else
-        printf("%s%s\n", bytes_label(dataset_bytes(dataset)).text,
+        printf("%s%s, before compression\n", bytes_label(dataset_bytes(dataset)).text,
                array_of_kind(dataset, SPIKES) ? ", and 32 B a spike" : "");
 }
 

@@ -13,13 +13,6 @@
 #define CHECKPOINT "checkpoint"
 
 /* The state passes through a mapping, as it may fill the memory once already. */
-static char *map_file(const File *file, int64_t bytes, int protection) {
-    char *mapping = mmap(NULL, (size_t)bytes, protection, MAP_SHARED, file->descriptor, 0);
-    if (mapping == MAP_FAILED)
-        fail_to("map", file->path);
-    return mapping;
-}
-
 static void append_state(const File *file, int64_t offset, nb_batch *batch) {
     int64_t bytes = 0;
     check_running(batch, nb.save(batch, NULL, 0, &bytes));

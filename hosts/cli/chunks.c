@@ -1,5 +1,6 @@
 #include "chunks.h"
 
+#include "compression.h"
 #include "crc32c.h"
 #include "files.h"
 
@@ -8,6 +9,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 Label chunk_name(const Zarr *zarr, Chunk chunk) {
     Label name;
@@ -27,39 +30,61 @@ static int64_t row_bytes(const Zarr *zarr) {
     return zarr->chunk_columns * zarr_cell_bytes(zarr);
 }
 
-static int64_t chunk_bytes(const Zarr *zarr) {
-    return zarr->chunk_rows * row_bytes(zarr);
+static int64_t checksum_bytes(const Zarr *zarr) {
+    return zarr->has_checksums ? sizeof(uint32_t) : 0;
 }
 
-static int64_t stored_bytes(const Zarr *zarr) {
-    return chunk_bytes(zarr) + (zarr->has_checksums ? (int64_t)sizeof(uint32_t) : 0);
+static int64_t most_stored_bytes(const Zarr *zarr) {
+    return zarr_chunk_bytes(zarr) + (zarr->is_compressed ? COMPRESSION_OVERHEAD : 0) +
+           checksum_bytes(zarr);
 }
 
 /* Room for one chunk. It is kept, since fresh pages cost more than the copy into them. */
-static char *scratch(const Zarr *zarr) {
-    static char *memory;
-    static int64_t capacity;
-    if (stored_bytes(zarr) > capacity) {
-        free(memory);
-        memory = allocate(capacity = stored_bytes(zarr), 1);
+typedef struct Room {
+    char *memory;
+    int64_t capacity;
+} Room;
+
+static char *room_for(Room *room, const Zarr *zarr) {
+    if (most_stored_bytes(zarr) > room->capacity) {
+        free(room->memory);
+        room->memory = allocate(room->capacity = most_stored_bytes(zarr), 1);
     }
-    return memory;
+    return room->memory;
+}
+
+/* For a chunk's cells. */
+static char *scratch(const Zarr *zarr) {
+    static Room room;
+    return room_for(&room, zarr);
+}
+
+/* For a chunk as its file has it. */
+static char *stored_form(const Zarr *zarr) {
+    static Room room;
+    return zarr->is_compressed ? room_for(&room, zarr) : scratch(zarr);
+}
+
+static bool is_likely_size(const Zarr *zarr, int64_t bytes) {
+    return bytes == most_stored_bytes(zarr) ||
+           (zarr->is_compressed && bytes > COMPRESSION_OVERHEAD && bytes < most_stored_bytes(zarr));
 }
 
 /* Leaves the chunk in the scratch. */
 static bool reads_back(const Zarr *zarr, const File *file) {
-    char *cells = scratch(zarr);
-    read_at(file, 0, cells, stored_bytes(zarr));
-    if (!zarr->has_checksums)
-        return true;
-    uint32_t checksum = htole32(crc32c(0, cells, chunk_bytes(zarr)));
-    return memcmp(&checksum, cells + chunk_bytes(zarr), sizeof checksum) == 0;
+    char *stored = stored_form(zarr);
+    int64_t bytes = file_size(file) - checksum_bytes(zarr);
+    read_at(file, 0, stored, bytes + checksum_bytes(zarr));
+    uint32_t checksum = htole32(crc32c(0, stored, bytes));
+    return memcmp(&checksum, stored + bytes, checksum_bytes(zarr)) == 0 &&
+           (!zarr->is_compressed ||
+            expand_chunk(zarr, stored, bytes, 0, zarr_chunk_bytes(zarr), scratch(zarr)));
 }
 
 const char *chunk_fault(const Zarr *zarr, Chunk chunk, bool reads) {
     File file = open_file(zarr->folder, chunk_name(zarr, chunk).text, O_RDONLY);
     int64_t bytes = file_size(&file);
-    bool is_sound = bytes == stored_bytes(zarr) && (!reads || reads_back(zarr, &file));
+    bool is_sound = is_likely_size(zarr, bytes) && (!reads || reads_back(zarr, &file));
     close_file(&file);
     return is_sound ? NULL : bytes < 0 ? "missing" : "damaged";
 }
@@ -87,7 +112,7 @@ static void copy_into_draft(const Zarr *zarr, Chunk chunk, const File *draft) {
     const char *fault = chunk_fault(zarr, chunk, true);
     if (fault)
         fail_at(zarr, chunk, fault);
-    write_at(draft, 0, scratch(zarr), chunk_bytes(zarr));
+    write_at(draft, 0, scratch(zarr), zarr_chunk_bytes(zarr));
 }
 
 /* Brings these bytes of a draft into the scratch. What lies past its end has the fill value. */
@@ -99,15 +124,20 @@ static void load_draft(const Zarr *zarr, const File *draft, int64_t from, int64_
 
 /* The scratch has the draft's bytes from `from` up to `to` already. */
 static void publish_chunk(const Zarr *zarr, Chunk chunk, File *draft, int64_t from, int64_t to) {
-    int64_t bytes = chunk_bytes(zarr), written = file_size(draft);
-    char *cells = scratch(zarr);
+    int64_t bytes = zarr_chunk_bytes(zarr), written = file_size(draft);
+    char *stored = stored_form(zarr);
     load_draft(zarr, draft, to, bytes);
-    if (zarr->has_checksums) {
+    if (zarr->has_checksums)
         load_draft(zarr, draft, 0, from);
-        uint32_t checksum = htole32(crc32c(0, cells, bytes));
-        memcpy(cells + bytes, &checksum, sizeof checksum);
+    if (zarr->is_compressed) {
+        bytes = compress_chunk(zarr, scratch(zarr), bytes, stored);
+        if (written && ftruncate(draft->descriptor, 0))
+            fail_to("write", draft->path);
+        written = 0;
     }
-    write_at(draft, written, cells + written, stored_bytes(zarr) - written);
+    if (zarr->has_checksums)
+        memcpy(stored + bytes, &(uint32_t){htole32(crc32c(0, stored, bytes))}, sizeof(uint32_t));
+    write_at(draft, written, stored + written, bytes + checksum_bytes(zarr) - written);
     if (is_published(zarr, chunk))
         sync_file(draft); /* a checkpoint may count on what it replaces */
     publish_draft(draft, zarr->folder, chunk_name(zarr, chunk).text);
@@ -128,8 +158,11 @@ static void write_chunk(const Zarr *zarr, Chunk chunk, Box part, const char *dat
     char *rows = scratch(zarr) + from;
     for (int64_t k = 0; k < part.rows; k++)
         memcpy(rows + k * width + part.column * cell, data + k * stride, part.columns * cell);
-    write_at(&draft, from, rows, to - from);
-    if (part.row + part.rows == whole.rows && part.column + part.columns == whole.columns)
+    bool is_last =
+        part.row + part.rows == whole.rows && part.column + part.columns == whole.columns;
+    if (!is_last || !zarr->is_compressed)
+        write_at(&draft, from, rows, to - from);
+    if (is_last)
         publish_chunk(zarr, chunk, &draft, from, to);
     else
         close_file(&draft);
@@ -180,16 +213,30 @@ static double item_at(int32_t dtype, const void *items, int64_t k) {
     }
 }
 
+static bool read_part(const Zarr *zarr, const File *file, int64_t from, int64_t to, char *cells) {
+    int64_t bytes = file_size(file);
+    if (!is_likely_size(zarr, bytes))
+        return false;
+    if (!zarr->is_compressed) {
+        read_at(file, from, cells, to - from);
+        return true;
+    }
+    char *packed = map_file(file, bytes, PROT_READ);
+    bool is_sound = expand_chunk(zarr, packed, bytes - checksum_bytes(zarr), from, to, cells);
+    munmap(packed, (size_t)bytes);
+    return is_sound;
+}
+
 void zarr_read_rows(const Zarr *zarr, int64_t row, int64_t rows, double *values) {
     int64_t cell = zarr_cell_bytes(zarr), items = rows * zarr_cell_items(zarr);
     char *stored = allocate(rows, cell);
     for (int64_t k = 0, count = 0; cell && k < rows; k += count) {
         Label name = chunk_name(zarr, (Chunk){(row + k) / zarr->chunk_rows, 0});
         File file = open_file(zarr->folder, name.text, O_RDONLY);
-        if (file_size(&file) != stored_bytes(zarr))
-            fail("%s is missing or damaged; run again with --overwrite", file.path);
+        int64_t from = (row + k) % zarr->chunk_rows * cell;
         count = span_in_chunk(row + k, row + rows, zarr->chunk_rows);
-        read_at(&file, (row + k) % zarr->chunk_rows * cell, stored + k * cell, count * cell);
+        if (!read_part(zarr, &file, from, from + count * cell, stored + k * cell))
+            fail("%s is missing or damaged; run again with --overwrite", file.path);
         close_file(&file);
     }
     for (int64_t k = 0; k < items; k++)

@@ -64,7 +64,7 @@ bool holds_spikes(const Array *array);
 /* The first array of a kind; the first of LABELS is `simulation`. */
 Array *array_of_kind(const Dataset *dataset, ArrayKind kind);
 
-/* Without the spikes. */
+/* Without the spikes, and before compression. */
 double dataset_bytes(const Dataset *dataset);
 
 #endif

@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,6 +59,13 @@ void write_at(const File *file, int64_t offset, const void *data, int64_t bytes)
             fail_to("write", file->path);
         done += max64(count, 0);
     }
+}
+
+char *map_file(const File *file, int64_t bytes, int protection) {
+    char *mapping = mmap(NULL, (size_t)bytes, protection, MAP_SHARED, file->descriptor, 0);
+    if (mapping == MAP_FAILED)
+        fail_to("map", file->path);
+    return mapping;
 }
 
 void sync_file(const File *file) {
@@ -113,6 +121,22 @@ void remove_tree(const char *folder, const char *name) {
     if (exists(path) && nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT))
         fail_to("remove", path);
     free(path);
+}
+
+static int64_t counted_bytes; /* nftw passes no context */
+
+static int count_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)path, (void)walk;
+    counted_bytes += type == FTW_F ? status->st_size : 0;
+    return 0;
+}
+
+int64_t tree_bytes(const char *folder) {
+    char *inside = formatted("%s/.", folder); /* which follows a link to the folder, and no other */
+    counted_bytes = 0;
+    nftw(inside, count_entry, 8, FTW_PHYS | FTW_MOUNT);
+    free(inside);
+    return counted_bytes;
 }
 
 bool exists(const char *path) {

@@ -21,6 +21,9 @@ int64_t file_size(const File *file);
 void read_at(const File *file, int64_t offset, void *data, int64_t bytes);
 void write_at(const File *file, int64_t offset, const void *data, int64_t bytes);
 
+/* `protection` is mmap's, and munmap follows. */
+char *map_file(const File *file, int64_t bytes, int protection);
+
 /* Wait until the disk has it; for a folder, its list of names. */
 void sync_file(const File *file);
 void sync_path(const char *folder, const char *name);
@@ -34,6 +37,7 @@ void publish_json(const char *draft_folder, const char *folder, const char *name
 void make_folder(const char *path);
 /* Removes a file, or a folder with all that is in it. Follows no link. */
 void remove_tree(const char *folder, const char *name);
+int64_t tree_bytes(const char *folder);
 bool exists(const char *path);
 bool is_folder(const char *path);
 bool same_file(const char *a, const char *b);

@@ -2,6 +2,7 @@
 
 #include "csv.h"
 #include "failure.h"
+#include "files.h"
 #include "table.h"
 #include "text.h"
 
@@ -193,7 +194,7 @@ static void print_effort(const Summary *s, const Request *request, Effort effort
     fprintf(stream, "\nspeed   %.3g neuron ticks/s for %s; %s in all\n", speed,
             time_label(effort.running_seconds).text, time_label(effort.seconds).text);
     fprintf(stream, "result  %s (%s)", request->options->output,
-            bytes_label(dataset_bytes(s->dataset)).text);
+            bytes_label((double)tree_bytes(request->options->output)).text);
     if (request->options->csv && stream == stdout)
         fprintf(stream, " and %s", request->options->csv);
     fputc('\n', stream);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_VALUES = 1 << 18 };
+enum { BLOCK_VALUES = 1 << 21 };
 
 Table open_table(const Dataset *dataset) {
     Table table = {.dataset = dataset,

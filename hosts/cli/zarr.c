@@ -1,5 +1,6 @@
 #include "zarr.h"
 
+#include "compression.h"
 #include "text.h"
 
 #include <math.h>
@@ -48,12 +49,18 @@ double zarr_bytes(const Zarr *zarr) {
     return (double)zarr->shape[0] * (double)zarr_columns(zarr) * (double)zarr_cell_bytes(zarr);
 }
 
+int64_t zarr_chunk_bytes(const Zarr *zarr) {
+    return zarr->chunk_rows * zarr->chunk_columns * zarr_cell_bytes(zarr);
+}
+
 void zarr_choose_chunks(Zarr *zarr, int64_t rows, int64_t columns) {
     int64_t cells = CHUNK_BYTES / max64(zarr_cell_bytes(zarr), 1);
     rows = clamp64(rows, 1, zarr->shape[0]);
     zarr->has_checksums = true;
     zarr->chunk_columns = even_part(min64(columns, zarr_columns(zarr)), cells / rows);
     zarr->chunk_rows = even_part(zarr->shape[0], cells / zarr->chunk_columns);
+    /* A record's samples would shrink little, and must be written as fast as they come. */
+    zarr->is_compressed = !zarr->has_columns && can_compress(zarr_chunk_bytes(zarr));
 }
 
 bool zarr_adopt_chunks(Zarr *zarr, const json_t *metadata) {
@@ -64,6 +71,7 @@ bool zarr_adopt_chunks(Zarr *zarr, const json_t *metadata) {
     zarr->chunk_rows = clamp64(whole_item(chunk, 0), 1, zarr->shape[0]);
     zarr->chunk_columns = clamp64(whole_item(chunk, 1), 1, zarr_columns(zarr));
     zarr->has_checksums = json_array_size(json_object_get(metadata, "codecs")) > 1;
+    zarr->is_compressed = json_array_size(json_object_get(metadata, "codecs")) > 2;
     json_t *ours = zarr_metadata(zarr);
     bool is_same = true;
     for (int k = 0; k < COUNT_OF(keys); k++)
@@ -99,6 +107,8 @@ json_t *zarr_metadata(const Zarr *zarr) {
     json_t *keys = json_pack("{ss s{ss}}", "name", "default", "configuration", "separator", ".");
     json_t *codecs = json_pack("[{ss s{ss}}]", "name", "bytes", "configuration", "endian",
                                __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? "little" : "big");
+    if (zarr->is_compressed)
+        json_array_append_new(codecs, compression_codec(zarr));
     if (zarr->has_checksums)
         json_array_append_new(codecs, json_pack("{ss}", "name", "crc32c"));
     return json_pack("{si ss so so so so so so sO sO}", "zarr_format", 3, "node_type", "array",

@@ -1,4 +1,4 @@
-/* One uncompressed Zarr 3 array. It is seen as rows (its first dimension) of columns (the second,
+/* One Zarr 3 array. It is seen as rows (its first dimension) of columns (the second,
  * if chunks split that too) of cells (all the rest). */
 #ifndef CLI_ZARR_H
 #define CLI_ZARR_H
@@ -19,6 +19,7 @@ typedef struct Zarr {
     bool has_columns;
     bool is_scattered;  /* its columns are written in any order */
     bool has_checksums; /* as all have but those of format 1 */
+    bool is_compressed;
     int64_t chunk_rows, chunk_columns;
     int64_t unsynced_from[2], unsynced_to[2]; /* the chunks written since zarr_sync */
 } Zarr;
@@ -29,6 +30,7 @@ int64_t zarr_columns(const Zarr *zarr);
 int64_t zarr_cell_items(const Zarr *zarr);
 int64_t zarr_cell_bytes(const Zarr *zarr);
 double zarr_bytes(const Zarr *zarr);
+int64_t zarr_chunk_bytes(const Zarr *zarr); /* before compression */
 
 /* Chooses chunks of a few MiB for writes of about this many rows and columns. */
 void zarr_choose_chunks(Zarr *zarr, int64_t rows, int64_t columns);

@@ -134,3 +134,27 @@ def test_a_hole_in_a_complete_store_of_format_1_is_named(released, tmp_path):
     store = shutil.copytree(FIXTURES / "format_1.zarr", tmp_path / "old.zarr")
     words = damage(store / "raster/c.0.0", "missing")
     assert words in run(released[0], store, "--resume", status=2).stderr
+
+
+def test_axis_values_take_little_room(tmp_path):
+    """The sweep spans several chunks, which the slices fill in parts, and has one measure that does not shrink."""
+    random, names = np.random.default_rng(0), [f"p{k}" for k in range(6)]
+    cell = {"parameters": dict.fromkeys(names, 0), "state": {"x": {"value": "uniform(0, 1)", "per": "simulation"}}}
+    config = {"version": 1, "dt": 1, "duration": 1, "method": "euler", "precision": "float64"}
+    config |= {
+        "populations": {"cell": cell},
+        "measure": {"y": {"of": " + ".join(f"cell.{name}" for name in [*names, "x"]), "stat": "max"}},
+    }
+    swept = [
+        {f"cell.{name}": random.random(count).tolist() for name in part}
+        for part, count in [(names[:3], 30), (names[3:], 20)]
+    ]
+    config["batch"] = [{"axis": "a", "set": swept[0]}, {"axis": "b", "set": swept[1]}, {"axis": "trial", "count": 1001}]
+    store = tmp_path / "out.zarr"
+    said = run(write_config(tmp_path / "sweep.json", config), store, "--memory-limit", "30M").stdout
+    sizes = {path.name: sum(chunk.stat().st_size for chunk in path.glob("c.*")) for path in store.iterdir()}
+    assert sum(sizes.values()) < 1.05 * sizes["y"] and "slices" in said
+    result = open_result(store)
+    np.testing.assert_array_equal(result["cell.p4"], np.tile(np.repeat(swept[1]["cell.p4"], 1001), 30))
+    np.testing.assert_array_equal(result["trial"], np.arange(600600) % 1001)
+    assert f"{float(result['y'].mean()):.4g}" in said
