@@ -18,7 +18,7 @@ fuzz/%-fuzzer: tests/fuzz/fuzz_%.c $(fuzzed_objects)
 	$(AM_V_CCLD)$(fuzz_compile) -fsanitize=fuzzer -Dfuzz_$*=LLVMFuzzerTestOneInput \
 		-Dmutate_$*=LLVMFuzzerCustomMutator -o $@ $^ $(JANSSON_LIBS) $(LIBS)
 
-fuzz-data: fuzz_samples = $(srcdir)/tests/cases/files
+fuzz-data: fuzz_samples = $(srcdir)/tests/cases/files $(srcdir)/tests/cases/traps
 fuzz-%: fuzz/%-fuzzer
 	$(MKDIR_P) fuzz/$*-corpus
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=4000 -timeout=60 -artifact_prefix=fuzz/$*- \
