@@ -188,10 +188,10 @@ nb_frame *batch_step(nb_batch *batch, int64_t ticks, bool wants_frame) {
     Engine *engine = batch->engine;
     if (ticks < 0)
         refuse("nb_step", "ticks is %" PRId64 ", but must not be negative", ticks);
-    if (ticks > MAX_TICKS - engine->tick)
+    if (ticks > LAST_EXACT_TICK - engine->tick)
         refuse("nb_step",
-               "%" PRId64 " ticks from tick %" PRId64 " pass the limit of 2^58 (%" PRId64 ")",
-               ticks, engine->tick, MAX_TICKS);
+               "%" PRId64 " ticks from tick %" PRId64 " pass the limit of 2^53 (%" PRId64 ")",
+               ticks, engine->tick, LAST_EXACT_TICK);
     Stepping stepping = {.batch = batch, .ticks = ticks};
     Failure failure;
     if (wants_frame)

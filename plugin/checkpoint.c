@@ -11,9 +11,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are littl
 enum { FORMAT = 2, ALIGNMENT = 8, WORD_BITS = 32, SET_BY_HOST = 1 };
 static const char MAGIC[8] = "NBCKPT\r\n";
 
-/* The kernels count ticks in float64. No run gets this far: it takes months at a tick in 1 ns. */
-#define LAST_EXACT_TICK ((int64_t)1 << 53)
-
 typedef struct Header {
     char magic[sizeof MAGIC];
     uint32_t format, arrays;

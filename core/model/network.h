@@ -12,6 +12,8 @@
 #include <jansson.h>
 
 #define MAX_TICKS ((int64_t)1 << 58)
+/* The kernels count ticks in float64. No run gets this far: it takes months at a tick in 1 ns. */
+#define LAST_EXACT_TICK ((int64_t)1 << 53)
 
 /* A part of the configuration, and where it stands. `json` is NULL if it is absent. */
 typedef struct Entry {

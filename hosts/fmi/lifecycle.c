@@ -113,7 +113,7 @@ static fmi3Status advance(Unit *unit, double start, double length) {
     double end = floor((start + length) / unit->dt + 0.5 + 1e-6);
     if (!(length >= 0 && end < 0x1p62))
         return unit_fail(
-            unit, "communicationStepSize is %g; give a time above 0, within 2^58 ticks", length);
+            unit, "communicationStepSize is %g; give a time above 0, within 2^53 ticks", length);
     int64_t ticks = (int64_t)end > unit->tick ? (int64_t)end - unit->tick : 0;
     if (unit_check(unit, unit->plugin.step(unit->batch, ticks, NULL)))
         return fmi3Error;

@@ -118,7 +118,8 @@ TEST(ticks_run_from_0_to_the_limit) {
     nb_frame *frame = (nb_frame *)numbers;
     ASSERT_REFUSED(batch, nb()->step(batch, -1, &frame), NB_INVALID, "negative");
     ck_assert_ptr_null(frame);
-    ASSERT_REFUSED(batch, nb()->step(batch, INT64_MAX, NULL), NB_INVALID, "2^58");
+    ASSERT_REFUSED(batch, nb()->step(batch, INT64_MAX, NULL), NB_INVALID, "2^53");
+    ASSERT_REFUSED(batch, nb()->step(batch, ((int64_t)1 << 53) + 1, NULL), NB_INVALID, "2^53");
     frame = step_frame(batch, 0);
     ck_assert_int_eq(read_record(batch, frame, "x").shape[0], 0);
     ck_assert_int_eq(read_record(batch, frame, "raster").shape[1], 3);

@@ -309,7 +309,7 @@ def test_bad_calls_are_explained_and_change_nothing(new_instance):
     instance.refuses("stands at 0", unit.doStep, 1, 1)
     for length in -1, float("nan"), float("inf"):
         instance.refuses("communicationStepSize", unit.doStep, 0, length)
-    instance.refuses("2^58", unit.doStep, 0, 1e17)
+    instance.refuses("2^53", unit.doStep, 0, 1e17)
     instance.refuses("value reference 999", unit.getFloat64, [999])
     instance.refuses("have 6 values", unit.getFloat32, [v], 5)
     instance.refuses("Float32", unit.getInt32, [v], 6)

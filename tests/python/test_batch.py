@@ -16,7 +16,7 @@ from neurobatch import _progress
 from neurobatch._handle import Handle
 from python_host import DECAY, DRIVES, OPTIONS, TAUS, changed, decayed, python
 
-FOR_YEARS = 2**56
+FOR_YEARS = 2**52
 
 
 @pytest.fixture
