@@ -61,7 +61,7 @@ static const struct {
     [RESUME] = {"--resume", NULL, NULL, IN_RUN, "finish OUT.zarr, or start it if it is absent"},
     [OVERWRITE] = {"--overwrite", NULL, NULL, IN_RUN, "replace an earlier result and table"},
     [CHECKPOINT_EVERY] = {"--checkpoint-every", NULL, "S", IN_RUN,
-                          "seconds between checkpoints (300); 0 for never"},
+                          "in seconds (300); 0 for only on a signal"},
     [DEVICE] = {"--device", NULL, "D", WITH_CONFIG, "auto (the default), cpu, cuda or cuda:N"},
     [THREADS] = {"--threads", NULL, "N", WITH_CONFIG, "the CPU's threads (all allowed cores)"},
     [MEMORY_LIMIT] = {"--memory-limit", NULL, "SIZE", WITH_CONFIG,

@@ -37,6 +37,11 @@ def test_help_the_man_page_and_the_manual_name_the_same_options():
         assert set(re.findall(r"--[a-z][a-z-]*", text)) == set(re.findall(r"--[a-z][a-z-]*", helped))
 
 
+def test_help_the_man_page_and_the_manual_agree_on_checkpoints():
+    pages = [(SOURCE / page).read_text() for page in ["hosts/cli/neurobatch.1", "doc/cli.md"]]
+    assert all("0 for only on a signal" in text for text in [*pages, neurobatch("run", "--help").stdout])
+
+
 def test_schemas_models_devices_and_version():
     for words, name in [([], "config"), (["options"], "options"), (["description"], "description")]:
         expected = json.loads((SOURCE / f"schemas/{name}.json").read_text())
