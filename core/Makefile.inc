@@ -4,6 +4,7 @@ core_libcore_la_SOURCES = core/backend.h core/compiler.c core/compiler.h
 
 core_libcore_la_SOURCES += core/base/arena.c core/base/arena.h
 core_libcore_la_SOURCES += core/base/cache.c core/base/cache.h
+core_libcore_la_SOURCES += core/base/conda.c core/base/conda.h
 core_libcore_la_SOURCES += core/base/convert.c core/base/convert.h
 core_libcore_la_SOURCES += core/base/crc.c core/base/crc.h
 core_libcore_la_SOURCES += core/base/embedded.h

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += cpu/libcpu.la
 cpu_libcpu_la_SOURCES = cpu/cpu.c cpu/cpu.h cpu/device.h
 cpu_libcpu_la_SOURCES += cpu/compiler.c cpu/compiler.h
+cpu_libcpu_la_SOURCES += cpu/find_compilers.c
 cpu_libcpu_la_SOURCES += cpu/kernels.c
 cpu_libcpu_la_SOURCES += cpu/lapack.c
 cpu_libcpu_la_SOURCES += cpu/loader.c cpu/loader.h

@@ -13,33 +13,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ADVICE                                                                                     \
-    "install gcc or clang (Debian and Ubuntu: apt install gcc libc6-dev), or set NEUROBATCH_CC "   \
-    "to a working C compiler"
+#define TOO_OLD "this compiler is too old"
 
 enum { LINES_SHOWN = 12, STATUS_UNKNOWN = -1, HUGE_SOURCE_BYTES = 512 << 10 };
 
-static bool is_program(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-const char *find_compiler(Arena *arena) {
-    const char *name = secure_getenv("NEUROBATCH_CC"), *search = secure_getenv("PATH");
-    name = name && *name ? name : "cc";
-    bool is_path = strchr(name, '/');
-    if (is_path && is_program(name))
-        return name;
-    char *folders = formatted(arena, "%s", search ? search : "/usr/local/bin:/usr/bin:/bin");
-    while (folders && !is_path) {
-        const char *folder = strsep(&folders, ":");
-        const char *path = formatted(arena, "%s/%s", folder, name);
-        if (*folder && is_program(path))
-            return path;
-    }
-    fail(NB_COMPILER, "the C compiler '%.300s' was not found, and the CPU needs one; " ADVICE,
-         name);
-}
+/* Follows the source, so that its lines keep their numbers. gcc 8 cannot convert vectors. */
+static const char version_check[] =
+    "\n#if defined __clang__ ? __clang_major__ < 8 : defined __GNUC__ && __GNUC__ < 9\n"
+    "#error " TOO_OLD "\n#endif\n";
 
 Strings compiler_flags(Arena *arena, const KernelSource *source, int vector_bytes) {
     static const char *const always[] = {"-std=gnu11",
@@ -157,17 +138,24 @@ static const char *ending_text(Arena *arena, int status) {
     return formatted(arena, "exit status %d", WEXITSTATUS(status));
 }
 
-static const char *failure_advice(int status, const char *log) {
+/* A fault of the circumstances, which another compiler would meet too; or NULL. */
+static const char *mishap_advice(int status, const char *log) {
     bool was_killed = status != STATUS_UNKNOWN && WIFSIGNALED(status);
     if (was_killed || strstr(log, "signal terminated") || strstr(log, "out of memory"))
         return "it was interrupted or ran out of memory, so try again, or with more memory";
     if (strstr(log, "Too many open files"))
         return "it could not open enough files, so raise `ulimit -n`";
+    return NULL;
+}
+
+static const char *failure_advice(const char *log) {
+    if (strstr(log, TOO_OLD))
+        return "it is too old; " COMPILER_ADVICE;
     if (strstr(log, "kernel.c:") && !strstr(log, "fatal error"))
-        return "it rejects the generated source, which is neurobatch's fault unless the "
-               "compiler is old; set NEUROBATCH_CC to another, or report this with the files "
+        return "it rejects the generated source, which is neurobatch's fault if it is gcc or "
+               "clang; set NEUROBATCH_CC to another, or report this with the files "
                "that the option 'dump_dir' gives";
-    return ADVICE;
+    return COMPILER_ADVICE;
 }
 
 static const char *first_lines(Arena *arena, const char *log) {
@@ -179,8 +167,10 @@ static const char *first_lines(Arena *arena, const char *log) {
     return end > log ? formatted(arena, ". It said:\n%.*s", (int)(end - log), log) : "";
 }
 
-Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const KernelSource *source) {
-    const char *input = temporary_file(arena, "kernel.c", source->text, strlen(source->text));
+Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const KernelSource *source,
+                   bool *is_unfit) {
+    const char *text = formatted(arena, "%s%s", source->text, version_check);
+    const char *input = temporary_file(arena, "kernel.c", text, strlen(text));
     const char *output = formatted(arena, "%s.so", input), *log = formatted(arena, "%s.log", input);
     const char *const ending[] = {input, "-o", output, "-lm", NULL};
     Strings arguments = {0};
@@ -192,15 +182,17 @@ Bytes run_compiler(Arena *arena, const char *compiler, Strings flags, const Kern
 
     pid_t child = 0;
     int error = spawn(&child, arguments, log);
+    *is_unfit = error != 0;
     if (error)
-        fail(NB_COMPILER, "the C compiler '%.300s' could not be started (%s); " ADVICE, compiler,
-             error_text(arena, error));
+        fail(NB_COMPILER, "the C compiler '%.300s' could not be started (%s); " COMPILER_ADVICE,
+             compiler, error_text(arena, error));
     int status = wait_for(child);
     Bytes code = contents(arena, output);
     if ((status == 0 || status == STATUS_UNKNOWN) && is_whole_object(code))
         return code;
-    const char *said = contents(arena, log).data;
+    const char *said = contents(arena, log).data, *mishap = mishap_advice(status, said);
+    *is_unfit = !mishap;
     fail(NB_COMPILER, "the C compiler '%.300s' failed on the %s kernel (%s); %s%s", compiler,
-         source->name, ending_text(arena, status), failure_advice(status, said),
-         first_lines(arena, said));
+         source->name, ending_text(arena, status), mishap ? mishap : failure_advice(said),
+         strstr(said, TOO_OLD) ? "" : first_lines(arena, said));
 }

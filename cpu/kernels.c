@@ -31,13 +31,15 @@ typedef struct Compilation {
     const KernelSource *source;
     CpuKernel *kernel;
     Arena scratch;
+    const char *compiler;
+    bool is_unfit; /* it has failed, and another might not */
 } Compilation;
 
-static void compile_and_load(void *context) {
+static void try_compiler(void *context) {
     Compilation *unit = context;
     Arena *scratch = &unit->scratch;
     Cpu *cpu = unit->cpu;
-    const char *compiler = find_compiler(scratch);
+    const char *compiler = unit->compiler;
     const char *identity =
         formatted(scratch, "%s for %s", file_identity(scratch, compiler), cpu->processor.features);
     Strings flags = compiler_flags(scratch, unit->source, cpu->processor.vector_bytes);
@@ -45,10 +47,28 @@ static void compile_and_load(void *context) {
     Bytes code;
     bool cached = cache_fetch(&cpu->cache, scratch, &key, &code);
     if (!cached)
-        code = run_compiler(scratch, compiler, flags, unit->source);
+        code = run_compiler(scratch, compiler, flags, unit->source, &unit->is_unfit);
     unit->kernel->entry = (Entry *)load_code(&unit->kernel->arena, scratch, code, "nb_kernel");
     if (!cached)
         cache_store(&cpu->cache, scratch, &key, code);
+}
+
+/* A cluster's cc may be too old, and its $CC a vendor's that takes other flags. If all fail, the
+ * first one's fault is reported. */
+static void compile_and_load(void *context) {
+    Compilation *unit = context;
+    Strings compilers = find_compilers(&unit->scratch);
+    Failure first, later;
+    for (int k = 0; k < compilers.count; k++) {
+        Failure *failure = k ? &later : &first;
+        unit->compiler = compilers.items[k];
+        unit->is_unfit = false;
+        if (attempt(failure, try_compiler, unit))
+            return;
+        if (!unit->is_unfit)
+            fail_again(failure);
+    }
+    fail_again(&first);
 }
 
 Kernel *cpu_compile(Device *device, const KernelSource *source) {

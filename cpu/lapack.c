@@ -1,11 +1,14 @@
 /* The primitives of core/linear on the CPU, from OpenBLAS or another LAPACK. */
+#include "core/base/conda.h"
 #include "core/base/system.h"
+#include "core/base/text.h"
 #include "core/base/thread.h"
 #include "core/linear/steps.h"
 #include "cpu/device.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -30,21 +33,54 @@ typedef struct Lapack {
     void (*dpotf2)(Letter, Count, double *, Count, int *, size_t);
     void (*dtrsm)(Letter, Letter, Letter, Letter, Count, Count, Reals, Reals, Count, double *,
                   Count, size_t, size_t, size_t, size_t);
+    bool is_serial;
 } Lapack;
+
+/* A serial OpenBLAS hands out its buffers without a lock, and two callers then get wrong numbers.
+ * All batches share the library, so they share this. */
+static pthread_mutex_t serial_turn = PTHREAD_MUTEX_INITIALIZER;
+
+/* The thread that held it is not in a forked child. */
+static void free_serial_turn(void) {
+    pthread_mutex_init(&serial_turn, NULL);
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, free_serial_turn);
+}
+
+static bool load_lapack(Lapack *lapack, const char *path) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#define FIND(name) (lapack->name = (__typeof__(lapack->name))dlsym(library, #name "_"))
+    if (!library || !(FIND(dgemm) && FIND(dsyrk) && FIND(dpotrf) && FIND(dpotf2) && FIND(dtrsm)))
+        return false;
+    int (*parallel)(void) = (int (*)(void))dlsym(library, "openblas_get_parallel");
+    lapack->is_serial = parallel && !parallel();
+    if (lapack->is_serial)
+        pthread_once(&once, watch_forks);
+    return true;
+}
 
 static void open_lapack(void *context) {
     static const char *const names[] = {"libopenblas.so.0", "liblapack.so.3"};
-    Lapack *lapack = context;
-    for (int k = 0; k < COUNT_OF(names); k++) {
-        void *library = dlopen(names[k], RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-#define FIND(name) (lapack->name = (__typeof__(lapack->name))dlsym(library, #name "_"))
-        if (library && FIND(dgemm) && FIND(dsyrk) && FIND(dpotrf) && FIND(dpotf2) && FIND(dtrsm))
-            return;
-    }
+    Cpu *cpu = context;
+    Arena *arena = &cpu->arena;
+    Lapack *lapack = NEW(arena, Lapack);
+    Strings folders = {0}, environments = conda_environments(arena);
+    PUSH(arena, folders, ""); /* the loader's path */
+    FOR_EACH (environment, environments)
+        PUSH(arena, folders, formatted(arena, "%s/lib/", environment));
+    FOR_EACH (folder, folders)
+        for (int k = 0; k < COUNT_OF(names); k++)
+            if (load_lapack(lapack, formatted(arena, "%s%s", folder, names[k]))) {
+                cpu->lapack = lapack;
+                return;
+            }
     fail(NB_DEVICE,
          "readouts, corr and nb_ridge need LAPACK on the CPU, and neither "
          "libopenblas.so.0 nor liblapack.so.3 was found; install OpenBLAS (Debian and Ubuntu: apt "
-         "install libopenblas0)");
+         "install libopenblas0-pthread; conda: install libopenblas)");
 }
 
 /* The threads that OpenBLAS will start as it loads. */
@@ -80,34 +116,36 @@ void cpu_need_linear_algebra(Device *device) {
     if (cpu->lapack)
         return;
     check_address_room(cpu);
-    Lapack *lapack = NEW(&cpu->arena, Lapack);
     /* OpenBLAS starts threads as it loads. From one of ours they inherit nothing of the host's. */
-    run_on_deep_stacks(open_lapack, lapack, NULL, LAPACK_STACK);
-    cpu->lapack = lapack;
+    run_on_deep_stacks(open_lapack, cpu, NULL, LAPACK_STACK);
 }
 
 typedef struct Work {
     void (*body)(const Lapack *lapack, const void *task, int64_t index);
-    const Lapack *lapack;
+    const Lapack *lapack; /* NULL if the body calls none */
     const void *task;
 } Work;
+
+static bool takes_turns(const Work *work) {
+    return work->lapack && work->lapack->is_serial;
+}
 
 static void do_work(void *context, int64_t first, int64_t stop) {
     const Work *work = context;
     FloatMode before = float_mode_enter(false);
+    if (takes_turns(work))
+        pthread_mutex_lock(&serial_turn);
     for (int64_t index = first; index < stop; index++)
         work->body(work->lapack, work->task, index);
+    if (takes_turns(work))
+        pthread_mutex_unlock(&serial_turn);
     float_mode_restore(before);
 }
 
 static void share_out(Device *device, Work work, int64_t count) {
     Cpu *cpu = cpu_of(device);
-    work.lapack = cpu->lapack;
-    cpu_run(cpu,
-            (Loop){.body = do_work,
-                   .context = &work,
-                   .count = count,
-                   .threads = (int)min64(cpu->device.threads, MOST_CALLERS)},
+    int threads = takes_turns(&work) ? 1 : (int)min64(cpu->device.threads, MOST_CALLERS);
+    cpu_run(cpu, (Loop){.body = do_work, .context = &work, .count = count, .threads = threads},
             LAPACK_STACK);
 }
 
@@ -169,7 +207,7 @@ static void multiply_one(const Lapack *lapack, const void *task, int64_t batch) 
 }
 
 static void multiply(Device *device, const Product *product) {
-    share_out(device, (Work){.body = multiply_one, .task = product}, product->count);
+    share_out(device, (Work){multiply_one, cpu_of(device)->lapack, product}, product->count);
 }
 
 static void factor_one(const Lapack *lapack, const void *task, int64_t index) {
@@ -182,7 +220,7 @@ static void factor_one(const Lapack *lapack, const void *task, int64_t index) {
 }
 
 static void factor(Device *device, const Systems *systems) {
-    share_out(device, (Work){.body = factor_one, .task = systems}, systems->count);
+    share_out(device, (Work){factor_one, cpu_of(device)->lapack, systems}, systems->count);
 }
 
 static void substitute_one(const Lapack *lapack, const void *task, int64_t index) {
@@ -196,7 +234,7 @@ static void substitute_one(const Lapack *lapack, const void *task, int64_t index
 }
 
 static void substitute(Device *device, const Systems *systems) {
-    share_out(device, (Work){.body = substitute_one, .task = systems}, systems->count);
+    share_out(device, (Work){substitute_one, cpu_of(device)->lapack, systems}, systems->count);
 }
 
 static bool reaches(Device *device, const nb_array *array) {

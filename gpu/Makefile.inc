@@ -13,6 +13,7 @@ gpu_libgpu_la_SOURCES += gpu/nvrtc.c gpu/nvrtc.h
 gpu_libgpu_la_SOURCES += gpu/pointers.c
 gpu_libgpu_la_SOURCES += gpu/staging.c gpu/staging.h
 gpu_libgpu_la_SOURCES += gpu/transfer.c
+gpu_libgpu_la_SOURCES += gpu/waiting.c
 else
 gpu_libgpu_la_SOURCES += gpu/absent.c
 endif

@@ -6,7 +6,13 @@
 #include <stdint.h>
 
 enum { BLAS_LOWER = 0, BLAS_LEFT = 0, BLAS_NON_UNIT = 0, BLAS_PLAIN = 0, BLAS_TRANSPOSED = 1 };
-enum { BLAS_FLOAT64 = 1, BLAS_NO_MEMORY = 3, SOLVER_NO_MEMORY = 2 };
+enum {
+    BLAS_FLOAT64 = 1,
+    BLAS_WRONG_ARCHITECTURE = 8,
+    SOLVER_WRONG_ARCHITECTURE = 4,
+    BLAS_NO_MEMORY = 3,
+    SOLVER_NO_MEMORY = 2
+};
 
 /* Each returns a status, which is 0 for success. */
 #define CUBLAS_FUNCTIONS(X)                                                                        \

@@ -17,6 +17,7 @@ typedef struct Gpu {
     Driver driver;
     const Nvrtc *nvrtc;
     int index;
+    int architecture; /* 90 for sm_90 */
     CUdevice card;
     CUcontext context;
     CUstream drain;
@@ -111,6 +112,11 @@ void prepare_transfers(Gpu *gpu);
 
 /* Queues a copy of host memory, and is finished with it on return. */
 void upload_bytes(Gpu *gpu, Channel *channel, void *into, const void *from, int64_t bytes);
+
+/* waiting.c: a long wait sleeps. The event must come from create_event. */
+CUevent create_event(Gpu *gpu, unsigned flags);
+void wait_for_event(Gpu *gpu, CUevent event);
+void wait_for_stream(Gpu *gpu, CUstream stream);
 
 /* pointers.c */
 /* Refuses an array that is not where its `memory` says. Returns whether it is pinned. */

@@ -19,6 +19,7 @@
     X(EventCreate, 2000)                                                                           \
     X(EventDestroy, 4000)                                                                          \
     X(EventElapsedTime, 2000)                                                                      \
+    X(EventQuery, 2000)                                                                            \
     X(EventRecord, 2000)                                                                           \
     X(EventSynchronize, 2000)                                                                      \
     X(FuncSetAttribute, 9000)                                                                      \
@@ -41,6 +42,7 @@
     X(PointerGetAttributes, 7000)                                                                  \
     X(StreamCreate, 2000)                                                                          \
     X(StreamDestroy, 4000)                                                                         \
+    X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)                                                                     \
     X(StreamWaitEvent, 3020)
 

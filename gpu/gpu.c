@@ -97,18 +97,12 @@ static void drain(Device *device, void *host, const void *memory, int64_t bytes)
     device->counters.bytes_out += bytes;
 }
 
-static Event *create_event(Device *device, unsigned flags) {
-    CUevent event = NULL;
-    CUDA(gpu_of(device), EventCreate, &event, flags);
-    return (Event *)event;
-}
-
 static Event *new_event(Device *device) {
-    return create_event(device, CU_EVENT_DISABLE_TIMING);
+    return (Event *)create_event(gpu_of(device), CU_EVENT_DISABLE_TIMING);
 }
 
 static Event *new_timed_event(Device *device) {
-    return create_event(device, CU_EVENT_DEFAULT);
+    return (Event *)create_event(gpu_of(device), CU_EVENT_DEFAULT);
 }
 
 static void free_event(Device *device, Event *event) {
@@ -129,7 +123,7 @@ static void hold(Device *device, Stream stream, Event *event) {
 
 static void wait_for(Device *device, Event *event) {
     refuse_after_fork();
-    CUDA(gpu_of(device), EventSynchronize, (CUevent)event);
+    wait_for_event(gpu_of(device), (CUevent)event);
 }
 
 /* A failure of the work stays with the context, so the next call reports it. */
@@ -214,9 +208,9 @@ static void set_up(void *context) {
     const Driver *driver = &gpu->driver;
     driver_open(&gpu->driver);
     find_card(gpu);
-    int architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                       attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    gpu->nvrtc = nvrtc_open(&gpu->arena, architecture, driver->cuda);
+    gpu->architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    gpu->nvrtc = nvrtc_open(&gpu->arena, gpu->architecture, driver->cuda);
     cache_start(&gpu->cache, &gpu->arena, opening->options->cache_dir, &gpu->device);
     gpu->device.threads =
         opening->options->threads > 0 ? opening->options->threads : allowed_cores();

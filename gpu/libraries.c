@@ -1,5 +1,6 @@
 #include "gpu/libraries.h"
 
+#include "core/base/conda.h"
 #include "core/base/text.h"
 
 #include <dlfcn.h>
@@ -23,6 +24,29 @@ static const Naming namings[] = {
     [LIBRARY_CUSPARSE] = {"cusparse", "cusparse", {12, 12}, NULL},
     [LIBRARY_NVJITLINK] = {"nvJitLink", "nvjitlink", {12, 13}, NULL},
 };
+
+CudaRange cuda_range(int architecture, int driver_cuda) {
+    if (architecture < 50)
+        fail(NB_DEVICE,
+             "this GPU (sm_%d) is too old for CUDA 12, which needs sm_50 or later; use the device "
+             "'cpu'",
+             architecture);
+    CudaRange range = {OLDEST_CUDA, 0, (int)min64(driver_cuda, NEWEST_CUDA)};
+    if (architecture < 75) /* CUDA 13 has dropped Maxwell, Pascal and Volta */
+        range.newest = OLDEST_CUDA;
+    else if (architecture / 10 == 10 || architecture / 10 == 12) /* Blackwell */
+        range.oldest_minor = 8;
+    else if (architecture >= 110)
+        range.oldest = range.newest;
+    return range;
+}
+
+const char *cuda_advice(Arena *arena, CudaRange range, const char *package) {
+    bool only_12 = range.newest == OLDEST_CUDA;
+    return formatted(arena, "CUDA %d.%d or later%s, such as the Python package %s%s", range.oldest,
+                     range.oldest_minor, only_12 ? ", but before 13" : "", package,
+                     only_12 ? "-cu12" : "");
+}
 
 typedef struct Search {
     Arena *arena;
@@ -67,6 +91,18 @@ static const char *wheels_folder(Arena *arena) {
     return formatted(arena, "%.*s/../../nvidia", (int)(slash - self.dli_fname), self.dli_fname);
 }
 
+/* /usr/local/cuda leads to the newest toolkit, and an old card needs another. */
+static void *open_in_usual_places(const Search *search) {
+    Arena *arena = search->arena;
+    Strings roots = conda_environments(arena);
+    PUSH(arena, roots, "/usr/local/cuda");
+    PUSH(arena, roots, formatted(arena, "/usr/local/cuda-%d", search->cuda));
+    void *found = open_below(search, secure_getenv("CUDA_HOME"));
+    for (int k = 0; k < roots.count && !found; k++)
+        found = open_below(search, roots.items[k]);
+    return found;
+}
+
 void *open_nvidia_library(Arena *arena, NvidiaLibrary library, int cuda) {
     const Naming *naming = &namings[library];
     int version = naming->versions[cuda - OLDEST_CUDA];
@@ -82,10 +118,7 @@ void *open_nvidia_library(Arena *arena, NvidiaLibrary library, int cuda) {
         found = open_below(&search, wheels_folder(arena));
     if (!found)
         found = dlopen(search.soname, KEEP_LOADED);
-    const char *const usual[] = {secure_getenv("CUDA_HOME"), "/usr/local/cuda"};
-    for (int k = 0; k < COUNT_OF(usual) && !found; k++)
-        found = open_below(&search, usual[k]);
-    return found;
+    return found ? found : open_in_usual_places(&search);
 }
 
 void *nvidia_function(void *library, const char *name, nb_status status) {

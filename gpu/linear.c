@@ -37,6 +37,11 @@ static void check(int status, const char *name) {
              "the GPU is out of memory (in %s); lower 'memory_limit', or end other "
              "programs that use it",
              name);
+    if (status == (is_blas ? BLAS_WRONG_ARCHITECTURE : SOLVER_WRONG_ARCHITECTURE))
+        fail(NB_DEVICE,
+             "%s has no code for this GPU; install the cuBLAS and cuSOLVER of a CUDA that lists "
+             "it, " LIBRARY_ADVICE,
+             name);
     if (status)
         fail(NB_DEVICE, "the GPU failed in %s, with status %d; nvidia-smi shows its state", name,
              status);
@@ -46,7 +51,8 @@ static void check(int status, const char *name) {
 
 /* cuSOLVER links to the other three, and would not find them outside the loader's path. */
 static void open_libraries(Gpu *gpu, Solvers *solvers) {
-    for (int cuda = (int)min64(gpu->driver.cuda, NEWEST_CUDA); cuda >= OLDEST_CUDA; cuda--) {
+    CudaRange range = cuda_range(gpu->architecture, gpu->driver.cuda);
+    for (int cuda = range.newest; cuda >= range.oldest; cuda--) {
         void *blas = open_nvidia_library(&gpu->arena, LIBRARY_CUBLAS, cuda);
         if (!blas)
             continue;
@@ -65,10 +71,9 @@ static void open_libraries(Gpu *gpu, Solvers *solvers) {
         return;
     }
     fail(NB_DEVICE,
-         "readouts, corr and nb_ridge need cuBLAS and cuSOLVER on the GPU, and they were "
-         "not found; install the CUDA toolkit or the Python package "
-         "nvidia-cusolver%s, " LIBRARY_ADVICE,
-         gpu->driver.cuda > OLDEST_CUDA ? "" : "-cu12");
+         "readouts, corr and nb_ridge need cuBLAS and cuSOLVER, and none for this GPU (sm_%d) were "
+         "found; install those of %s, " LIBRARY_ADVICE,
+         gpu->architecture, cuda_advice(&gpu->arena, range, "nvidia-cusolver"));
 }
 
 /* Each part is made once, so that a call after a failure goes on where that stopped. */

@@ -54,29 +54,39 @@ static bool knows_architecture(const Nvrtc *nvrtc, Arena *arena) {
     return false;
 }
 
-const Nvrtc *nvrtc_open(Arena *arena, int architecture, int newest_cuda) {
-    Nvrtc *nvrtc = NEW(arena, Nvrtc);
+static bool find_nvrtc(Nvrtc *nvrtc, Arena *arena, int architecture, CudaRange range) {
     nvrtc->architecture = architecture;
-    int newest = (int)min64(newest_cuda, NEWEST_CUDA);
-    for (int cuda = newest; cuda >= OLDEST_CUDA; cuda--) {
+    for (int cuda = range.newest; cuda >= OLDEST_CUDA; cuda--) {
         void *library = open_nvidia_library(arena, LIBRARY_NVRTC, cuda);
         if (!library)
             continue;
         load_functions(nvrtc, arena, library);
         if (knows_architecture(nvrtc, arena))
-            return nvrtc;
+            return true;
     }
-    if (nvrtc->identity)
+    return false;
+}
+
+const Nvrtc *nvrtc_open(Arena *arena, int architecture, int newest_cuda) {
+    Nvrtc *nvrtc = NEW(arena, Nvrtc);
+    CudaRange range = cuda_range(architecture, newest_cuda);
+    /* A card also runs the code of its family's first: sm_103 that of sm_100. Those in between may
+     * be Tegras, whose code runs nowhere else. */
+    if (find_nvrtc(nvrtc, arena, architecture, range) ||
+        find_nvrtc(nvrtc, arena, architecture / 10 * 10, range))
+        return nvrtc;
+    const char *advice = cuda_advice(arena, range, "nvidia-cuda-nvrtc");
+    if (!nvrtc->identity)
         fail(NB_COMPILER,
-             "NVRTC %d.%d cannot compile for this GPU (sm_%d); install a CUDA toolkit "
-             "that supports it, " LIBRARY_ADVICE,
-             nvrtc->major, nvrtc->minor, architecture);
+             "NVRTC, which compiles for the GPU, was not found (%s); for this GPU (sm_%d) and its "
+             "driver, install that of %s, " LIBRARY_ADVICE,
+             range.newest > OLDEST_CUDA ? "libnvrtc.so.13 or .12" : "libnvrtc.so.12", architecture,
+             advice);
+    if (nvrtc->major * 100 + nvrtc->minor >= range.oldest * 100 + range.oldest_minor)
+        advice = formatted(arena, "a CUDA after %d.%d that lists it", nvrtc->major, nvrtc->minor);
     fail(NB_COMPILER,
-         "NVRTC, which compiles for the GPU, was not found (%s); install the CUDA "
-         "toolkit or the Python package %s, " LIBRARY_ADVICE,
-         newest > OLDEST_CUDA ? "libnvrtc.so.13 or .12"
-                              : "libnvrtc.so.12: the driver runs no newer",
-         newest > OLDEST_CUDA ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12");
+         "NVRTC %d.%d cannot compile for this GPU (sm_%d); install that of %s, " LIBRARY_ADVICE,
+         nvrtc->major, nvrtc->minor, architecture, advice);
 }
 
 static Strings compiler_flags(const Nvrtc *nvrtc, Arena *arena, const KernelSource *source) {

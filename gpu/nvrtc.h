@@ -6,8 +6,8 @@
 
 typedef struct Nvrtc Nvrtc;
 
-/* An NVRTC of CUDA `newest_cuda` or older that knows the architecture (90 for sm_90). It lives as
- * long as the arena. Fails with NB_COMPILER. */
+/* An NVRTC of CUDA `newest_cuda` or older whose code runs on the architecture (90 for sm_90). It
+ * lives as long as the arena. Fails with NB_COMPILER. */
 const Nvrtc *nvrtc_open(Arena *arena, int architecture, int newest_cuda);
 
 /* Fails with NB_COMPILER. */

@@ -14,7 +14,7 @@ void channel_prepare(Gpu *gpu, Channel *channel) {
         CUDA(gpu, StreamCreate, &channel->stream, CU_STREAM_NON_BLOCKING);
     for (int k = 0; k < SEGMENTS; k++)
         if (!channel->passed[k])
-            CUDA(gpu, EventCreate, &channel->passed[k], CU_EVENT_DISABLE_TIMING);
+            channel->passed[k] = create_event(gpu, CU_EVENT_DISABLE_TIMING);
     channel->ring = gpu_allocate_host(&gpu->device, (int64_t)SEGMENTS * SEGMENT_BYTES);
 }
 
@@ -28,7 +28,7 @@ void channel_close(Gpu *gpu, Channel *channel) {
 }
 
 void channel_settle(Gpu *gpu, Channel *channel) {
-    CUDA(gpu, StreamSynchronize, channel->stream);
+    wait_for_stream(gpu, channel->stream);
     channel->segment = 0;
     channel->used = 0;
     channel->downloading = false;
@@ -78,7 +78,7 @@ const void *channel_stage(Gpu *gpu, Channel *channel, const void *data, int64_t 
     if (channel->used + bytes > SEGMENT_BYTES) {
         int next = (channel->segment + 1) % SEGMENTS;
         CUDA(gpu, EventRecord, channel->passed[channel->segment], channel->stream);
-        CUDA(gpu, EventSynchronize, channel->passed[next]);
+        wait_for_event(gpu, channel->passed[next]);
         channel->segment = next;
         channel->used = 0;
     }
@@ -103,7 +103,7 @@ void channel_download(Gpu *gpu, Channel *channel, void *into, int64_t bytes, Pro
                 CUDA(gpu, EventRecord, channel->passed[queued % SEGMENTS], channel->stream);
         }
         if (part < parts - 1)
-            CUDA(gpu, EventSynchronize, channel->passed[part % SEGMENTS]);
+            wait_for_event(gpu, channel->passed[part % SEGMENTS]);
         else
             channel_settle(gpu, channel);
         int64_t offset = part * SEGMENT_BYTES;

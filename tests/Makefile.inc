@@ -10,6 +10,7 @@ UNIT_TESTS += tests/unit/test_embedded
 UNIT_TESTS += tests/unit/test_generators
 UNIT_TESTS += tests/unit/test_faults
 UNIT_TESTS += tests/unit/test_hash
+UNIT_TESTS += tests/unit/test_lapack
 UNIT_TESTS += tests/unit/test_network_identity
 UNIT_TESTS += tests/unit/test_readout
 UNIT_TESTS += tests/unit/test_ridge

@@ -20,11 +20,12 @@ is_never_unloaded() {
     readelf -d "$library" | grep -q NODELETE
 }
 
-# Batches are independent only if they share nothing that can change. These few are written once.
+# Batches are independent only if they share nothing that can change. These few are written once,
+# but for the lock around a serial OpenBLAS, which is itself shared.
 has_no_other_globals() {
     ! objdump -t "$library" | grep -E ' (O \.(data|bss)|\.t(data|bss))[[:space:]]' |
         grep -vE ' (_.*|completed.*|nothing.*|first_process|innermost|stack_(bottom|top)|has_keys?)$' |
-        grep -vE ' (effects|once.*)$'
+        grep -vE ' (effects|once.*|serial_turn)$'
 }
 
 # compiles_as COMPILER LANGUAGE STANDARD

@@ -10,6 +10,9 @@
 
 Standin standin = {.version = 13000,
                    .cards = 1,
+                   .architecture = 90,
+                   .nvrtc_version = 1300,
+                   .known = {90},
                    .card = {.processors = 2, .kilohertz = 2000000, .float64_ratio = 2}};
 
 static _Thread_local int depth;
@@ -88,7 +91,7 @@ static double run_task(const Task *task) {
     return 1e-9 * (double)(nanoseconds() - start);
 }
 
-/* A stream or an event is the number of the last task that it waits for. */
+/* A stream or an event is the number of the last task that it waits for, and then its flags. */
 static CUresult run_until(const long *last) {
     pthread_mutex_lock(&mutex);
     for (; finished < *last; finished++) {
@@ -222,7 +225,7 @@ static CUresult MemsetD8Async(CUdeviceptr into, unsigned char value, size_t byte
 
 static CUresult new_counter(void **counter) {
     ENTER(true);
-    *counter = calloc(1, sizeof(long));
+    *counter = calloc(2, sizeof(long));
     standin.live++;
     return CUDA_SUCCESS;
 }
@@ -233,8 +236,10 @@ static CUresult StreamCreate(CUstream *stream, unsigned flags) {
 }
 
 static CUresult EventCreate(CUevent *event, unsigned flags) {
-    (void)flags;
-    return new_counter((void **)event);
+    CUresult result = new_counter((void **)event);
+    if (result == CUDA_SUCCESS)
+        ((long *)*event)[1] = flags;
+    return result;
 }
 
 static CUresult StreamDestroy(CUstream stream) {
@@ -266,7 +271,16 @@ static CUresult StreamWaitEvent(CUstream stream, CUevent event, unsigned flags) 
 static CUresult EventSynchronize(CUevent event) {
     ENTER(false);
     standin.waits++;
+    standin.spins += standin.is_slow && !(((long *)event)[1] & CU_EVENT_BLOCKING_SYNC);
     return run_until((long *)event);
+}
+
+static CUresult EventQuery(CUevent event) {
+    return standin.is_slow ? CUDA_ERROR_NOT_READY : EventSynchronize(event);
+}
+
+static CUresult StreamQuery(CUstream stream) {
+    return EventQuery((CUevent)stream);
 }
 
 static CUresult EventElapsedTime(float *milliseconds, CUevent start, CUevent stop) {
@@ -403,7 +417,8 @@ static CUresult DeviceGetName(char *name, int room, CUdevice card) {
 static CUresult DeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice card) {
     (void)card;
     switch (which) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = standin.architecture / 10; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = standin.architecture % 10; break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = 227 << 10; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = standin.card.processors; break;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *value = standin.card.kilohertz; break;

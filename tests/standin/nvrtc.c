@@ -89,8 +89,8 @@ static void compile_generated(void *context) {
                                              "#define BLOCK_THREADS 1024\n#define BLOCK_BYTES (256 "
                                              "<< 10)\n#define FIBRE_BYTES 0\n%s\n%s%s",
                                              emulation, program->text, after_generated)};
-    program->code =
-        run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)}, &source);
+    program->code = run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)},
+                                 &source, &(bool){false});
 }
 
 static void compile(void *context) {
@@ -101,12 +101,14 @@ static void compile(void *context) {
     KernelSource source = {
         .name = "stand-in's",
         .text = formatted(&program->arena, "%s%s%s%s};\n", before, program->text, after, table)};
-    program->code =
-        run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)}, &source);
+    program->code = run_compiler(&program->arena, "/usr/bin/c++", (Strings){flags, COUNT_OF(flags)},
+                                 &source, &(bool){false});
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
-    (void)count, (void)options;
+    for (int k = 0; k < count; k++)
+        if (strstr(options[k], "--gpu-architecture=sm_"))
+            standin.compiled_for = (int)strtol(strchr(options[k], '_') + 1, NULL, 10);
     bool is_generated = strstr(program->text, "STEP_FRAME");
     return attempt(&program->failure, is_generated ? compile_generated : compile, program)
                ? NVRTC_SUCCESS
@@ -139,16 +141,16 @@ const char *nvrtcGetErrorString(nvrtcResult result) {
 }
 
 nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
-    *count = 1;
+    *count = COUNT_OF(standin.known);
     return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetSupportedArchs(int *architectures) {
-    *architectures = 90;
+    memcpy(architectures, standin.known, sizeof standin.known);
     return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {
-    *major = 13, *minor = 0;
+    *major = standin.nvrtc_version / 100, *minor = standin.nvrtc_version % 100;
     return NVRTC_SUCCESS;
 }

@@ -22,6 +22,11 @@ typedef struct Standin {
     int fail_at, fail_with; /* the call with this number gives this CUresult */
     const char *missing;    /* cuGetProcAddress succeeds for this name, and gives NULL */
     Card card;
+    int architecture;            /* the card's */
+    int nvrtc_version, known[4]; /* 1208 for 12.8, and the architectures that it compiles for */
+    _Atomic int compiled_for;
+    bool is_slow;      /* work is never done when it is polled */
+    _Atomic int spins; /* waits for slow work in which the real driver would not sleep */
     /* If set, a generated kernel is not run, and moves the card's clock on by this much. */
     double (*launch_seconds)(const void *arguments);
     _Atomic int calls, waits, timings;

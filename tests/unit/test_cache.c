@@ -211,9 +211,64 @@ TEST(temporary_files_are_removed) {
 TEST(a_missing_compiler_is_named) {
     setenv("PATH", scratch_path(""), 1);
     unsetenv("NEUROBATCH_CC");
+    unsetenv("CC");
+    unsetenv("CONDA_PREFIX");
     ASSERT_FAILURE(&try_cache(cache(), NULL)->failure, NB_COMPILER, "'cc' was not found");
     setenv("NEUROBATCH_CC", scratch_path("absent"), 1);
     ASSERT_FAILURE(&try_cache(cache(), NULL)->failure, NB_COMPILER, "apt install gcc");
+}
+
+/* A compiler in the folder bin, which notes its name and then runs the script. */
+static void install_compiler(const char *name, const char *script) {
+    mkdir(scratch_path("bin"), S_IRWXU);
+    const char *text =
+        formatted(test_arena, "#!/bin/sh\nprintf '%s ' >>'%s'\nPATH=/usr/bin:/bin\n%s\n", name,
+                  scratch_path("calls"), script);
+    chmod(scratch_file(formatted(test_arena, "bin/%s", name), text, strlen(text)), S_IRWXU);
+    setenv("PATH", scratch_path("bin"), 1);
+    unsetenv("NEUROBATCH_CC");
+    unsetenv("CC");
+}
+
+static void assert_called(const char *names) {
+    char calls[100] = "";
+    FILE *file = fopen(scratch_path("calls"), "r");
+    ck_assert(file && fgets(calls, sizeof calls, file) && !fclose(file));
+    ck_assert_str_eq(calls, names);
+}
+
+#define WORKING "exec cc \"$@\""
+#define GCC_8 "exec cc -U__clang__ -U__GNUC__ -D__GNUC__=8 \"$@\""
+
+TEST(compilers_are_tried_in_turn) {
+    install_compiler("vendor", "echo 'unknown switch'; exit 1");
+    install_compiler("cc", GCC_8);
+    install_compiler("clang", WORKING);
+    ck_assert_int_eq(symlink("cc", scratch_path("bin/gcc")), 0);
+    setenv("CC", "ccache  vendor -ffast-math -B folder", 1);
+    assert_works(cache(), true, "");
+    assert_called("vendor cc clang ");
+}
+
+TEST(an_interrupted_compiler_is_not_followed_by_another) {
+    install_compiler("gcc", "kill -9 $$");
+    install_compiler("clang", WORKING);
+    ASSERT_FAILURE(&try_cache(cache(), NULL)->failure, NB_COMPILER, "signal 9");
+    assert_called("gcc ");
+}
+
+TEST(an_old_compiler_is_told_the_minimum) {
+    install_compiler("cc", GCC_8);
+    unsetenv("CONDA_PREFIX");
+    ASSERT_FAILURE(&try_cache(cache(), NULL)->failure, NB_COMPILER, "too old; install gcc 9");
+}
+
+TEST(condas_compiler_is_found) {
+    install_compiler("gcc", WORKING);
+    setenv("PATH", "", 1);
+    setenv("CONDA_PREFIX", scratch_path(""), 1);
+    assert_works(cache(), true, "");
+    assert_called("gcc ");
 }
 
 /* The second turn's host ignores SIGCHLD, and so never learns an exit status. */

@@ -8,7 +8,9 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <math.h>
+#include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,6 +160,88 @@ static void end_tour(const Tour *tour) {
     device->ops->release(device, tour->memory);
     device->ops->unload(device, tour->kernel);
     device->ops->close(device);
+}
+
+/* With a cache of its own, so that it compiles. */
+static const Failure *whole_tour(void) {
+    Tour tour = {.large = NEW_ARRAY(test_arena, double, ITEMS)};
+    tour.device = gpu_open(&(DeviceOptions){.threads = 1, .cache_dir = scratch_path("cache")});
+    const Failure *failure = outcome_of(take_tour, &tour);
+    end_tour(&tour);
+    return failure;
+}
+
+static void link_standin(const char *name) {
+    ck_assert_int_eq(symlink(build_path("tests/standin/.libs/libcuda.so.1"), scratch_path(name)),
+                     0);
+}
+
+/* CUDA 13 has no code for Volta. */
+TEST(an_old_card_takes_all_from_cuda_12) {
+    Standin *driver = use_standin();
+    driver->architecture = driver->known[0] = 70;
+    link_standin("libnvrtc.so.12");
+    const Failure *failure = whole_tour();
+    if (!failure->status && dlopen("libcublas.so.12", RTLD_NOW | RTLD_NOLOAD))
+        SKIP("cuBLAS 12 is installed");
+    ASSERT_FAILURE(failure, NB_DEVICE,
+                   "before 13, such as the Python package nvidia-cusolver-cu12");
+    link_standin("libcublas.so.12");
+    link_standin("libcusolver.so.11");
+    ASSERT_FAILURE(whole_tour(), NB_OK, "");
+}
+
+/* No real NVRTC knows sm_109, and sm_101 is a Tegra. */
+TEST(a_new_card_runs_the_code_of_its_family) {
+    Standin *driver = use_standin();
+    driver->architecture = 109;
+    driver->known[1] = 100, driver->known[2] = 101, driver->known[3] = 120;
+    ASSERT_FAILURE(whole_tour(), NB_OK, "");
+    ck_assert_int_eq(driver->compiled_for, 100);
+}
+
+static const struct {
+    int architecture, nvrtc_version;
+    const char *words;
+} mismatches[] = {
+    {120, 1204, "NVRTC 12.4 cannot compile for this GPU (sm_120); install that of CUDA 12.8"},
+    {110, 1209, "CUDA 13.0 or later"},
+    {990, 1300, "a CUDA after 13.0"},
+    {61, 1300, "before 13, such as the Python package nvidia-cuda-nvrtc-cu12"},
+    {37, 1300, "needs sm_50"},
+};
+
+TEST_EACH(the_version_that_a_card_needs_is_named, COUNT_OF(mismatches)) {
+    Standin *driver = use_standin();
+    driver->architecture = mismatches[_i].architecture;
+    driver->nvrtc_version = mismatches[_i].nvrtc_version;
+    if (driver->architecture > 90)
+        link_standin("libnvrtc.so.12"); /* in front of a real one */
+    const Failure *failure = outcome_of(open_and_close, NULL);
+    if (!failure->status)
+        SKIP("NVRTC 12 is installed");
+    ASSERT_CONTAINS(failure->message, mismatches[_i].words);
+}
+
+TEST(condas_nvrtc_is_found) {
+    use_standin()->version = 12040;
+    if (!outcome_of(open_and_close, NULL)->status)
+        SKIP("NVRTC 12 is installed");
+    ck_assert(!mkdir(scratch_path("env"), S_IRWXU) && !mkdir(scratch_path("env/lib"), S_IRWXU));
+    link_standin("env/lib/libnvrtc.so.12");
+    setenv("CONDA_PREFIX", scratch_path("env"), 1);
+    ASSERT_FAILURE(outcome_of(open_and_close, NULL), NB_OK, "");
+}
+
+TEST(a_long_wait_sleeps) {
+    Standin *driver = use_standin();
+    Tour tour = {.large = NEW_ARRAY(test_arena, double, ITEMS)};
+    driver->is_slow = true;
+    ASSERT_FAILURE(outcome_of(take_tour, &tour), NB_OK, "");
+    ck_assert_int_gt(driver->waits, 3);
+    ck_assert_int_eq(driver->spins, 0);
+    end_tour(&tour);
+    ck_assert(!driver->live && !driver->pushed && !driver->misuses);
 }
 
 TEST(each_driver_call_fails_in_turn) {

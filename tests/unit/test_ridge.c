@@ -2,7 +2,6 @@
 #include "plugin/ridge.h"
 #include "tests/support/backend.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -192,20 +191,4 @@ BACKEND_TEST(bad_arguments_are_refused) {
     REFUSES(fit.dual.shape[0] = 200, NB_INVALID, "[300, 2]");
     REFUSES(fit.weights.data = (double *)fit.dual.data + 200, NB_INVALID, "overlaps");
     REFUSES(fit.weights.memory = NB_CUDA, NB_INVALID, "NB_HOST");
-}
-
-/* Empty libraries, once loaded, answer for those names. */
-static void solve_without_lapack(Device *device) {
-    const char *const names[] = {"libopenblas.so.0", "liblapack.so.3"};
-    for (int k = 0; k < COUNT_OF(names); k++) {
-        const char *path = scratch_path(names[k]);
-        const char *command = formatted(
-            test_arena, "cc -shared -xc /dev/null -Wl,-soname,%s -o '%s'", names[k], path);
-        ck_assert(system(command) == 0 && dlopen(path, RTLD_NOW));
-    }
-    assert_refused(random_fit(device, 3, 2, 1), NB_DEVICE, "apt install libopenblas0");
-}
-
-TEST(a_missing_lapack_is_named) {
-    with_backend(ON_CPU, solve_without_lapack);
 }
