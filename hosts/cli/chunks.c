@@ -125,12 +125,12 @@ static void load_draft(const Zarr *zarr, const File *draft, int64_t from, int64_
 /* The scratch has the draft's bytes from `from` up to `to` already. */
 static void publish_chunk(const Zarr *zarr, Chunk chunk, File *draft, int64_t from, int64_t to) {
     int64_t bytes = zarr_chunk_bytes(zarr), written = file_size(draft);
-    char *stored = stored_form(zarr);
     load_draft(zarr, draft, to, bytes);
     if (zarr->has_checksums)
         load_draft(zarr, draft, 0, from);
+    char *cells = scratch(zarr), *stored = zarr->is_compressed ? stored_form(zarr) : cells;
     if (zarr->is_compressed) {
-        bytes = compress_chunk(zarr, scratch(zarr), bytes, stored);
+        bytes = compress_chunk(zarr, cells, bytes, stored);
         if (written && ftruncate(draft->descriptor, 0))
             fail_to("write", draft->path);
         written = 0;

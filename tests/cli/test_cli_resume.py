@@ -30,6 +30,7 @@ from cli_support import (
     run_words,
     stepwise,
     stop_when,
+    write_config,
 )
 from paths import CACHE
 
@@ -204,3 +205,18 @@ def test_slices_and_a_kill_on_a_gpu():
         pytest.skip("there is no GPU")
     environment = ENVIRONMENT | {"XDG_CACHE_HOME": str(CACHE)}
     assert "the same bits" in call([FIXTURES / "on_device.sh", PROGRAM, "cuda", "24M"], env=environment).stdout
+
+
+def test_a_kill_while_files_are_copied_or_removed_loses_nothing(tmp_path, faulty):
+    config = json.loads(NETWORK.read_text())
+    config["inputs"]["goal"] = {"file": "goal.csv", "after": "repeat"}
+    path, words = write_config(tmp_path / "config.json", config), ["--duration", "1", "--threads", "1"]
+    for name, series in ("older", "1\n2\n"), ("whole", "0\n1\n0.5\n"):
+        (tmp_path / "goal.csv").write_text(series)
+        run(path, tmp_path / name, *words, env=faulty())
+    # The older result has about 110 files to remove.
+    for at in [*range(3, 12), *range(100, 150, 2)]:
+        store = shutil.copytree(tmp_path / "older", tmp_path / f"{at}.zarr")
+        run(path, store, *words, "--overwrite", env=faulty(at, 9), status=-9)
+        run(path, store, *words, "--resume", env=faulty())
+        assert contents(store) == contents(tmp_path / "whole"), f"after a kill at call {at}"

@@ -50,7 +50,7 @@ def _of_store(path: Path, options: Options, digest: Any = None) -> Config:
     if digest not in (None, attributes.get("digest")):
         raise InvalidError(f"{store} has been overwritten since this result was opened; open it anew")
     config = _named_by(attributes, str(store), options)
-    if has_copies := files.is_dir():
+    if has_copies := (files / "zarr.json").is_file():
         document = Config.read_text(files / "configuration.json", {}).document
         config = Config(json.dumps(with_paths(document, lambda name: str(files / name))).encode(), config.base_dir)
     _check_digest(config, attributes["digest"], str(store), has_copies, options)
