@@ -19,21 +19,22 @@ from hatchling.builders.sdist import SdistBuilder
 
 # Without a toolkit these bring cuda.h and nvrtc.h, so that any wheel can use a GPU.
 HEADER_WHEELS = ["nvidia-cuda-runtime>=13,<14", "nvidia-cuda-nvrtc>=13,<14"]
-JANSSON = "libjansson.so.4"
+
+# What pkg-config must know, and the Debian packages that have it.
+LIBRARIES = {"jansson >= 2.14": "libjansson-dev", "blosc >= 1.16": "libblosc-dev", "libisal": "libisal-dev"}
 
 # Programs, and the Debian packages that have them.
 AUTOTOOLS = {"autoreconf": "autoconf", "automake": "automake", "libtoolize": "libtool", "pkg-config": "pkg-config"}
 BUILD_TOOLS = {(os.environ.get("CC") or "cc").split()[0]: "gcc", "make": "make", "pkg-config": "pkg-config"}
 
 
-def has_jansson() -> bool:
-    return bool(shutil.which("pkg-config")) and subprocess.run(["pkg-config", "jansson >= 2.14"]).returncode == 0
+def has_library(name: str) -> bool:
+    return bool(shutil.which("pkg-config")) and subprocess.run(["pkg-config", name]).returncode == 0
 
 
-def require(programs: dict[str, str], jansson: bool) -> None:
+def require(programs: dict[str, str], libraries: dict[str, str]) -> None:
     missing = {program: package for program, package in programs.items() if not shutil.which(program)}
-    if jansson and not has_jansson():
-        missing["Jansson 2.14 or later"] = "libjansson-dev"
+    missing |= {library: package for library, package in libraries.items() if not has_library(library)}
     if missing:
         raise SystemExit(
             f"neurobatch is built from C, and this machine lacks: {', '.join(missing)}.\n"
@@ -74,27 +75,13 @@ def copy_files(names: Iterable[str], source: Path, target: Path) -> None:
         os.utime(target / name, (now, now))
 
 
-def jansson_of(library: Path) -> Path:
-    """The file that the library was linked with."""
-    folder = subprocess.check_output(["pkg-config", "--variable=libdir", "jansson"], text=True).strip()
-    if Path(folder, JANSSON).is_file():
-        return Path(folder, JANSSON).resolve()
-    found = re.search(rf"{JANSSON} => (/.*) \(", subprocess.check_output(["ldd", library], text=True))
-    if not found:
-        raise SystemExit(f"neurobatch: found no {JANSSON} to put into the wheel; add its folder to LD_LIBRARY_PATH")
-    return Path(found[1]).resolve()
-
-
 def build(tree: Path, staging: Path) -> dict[str, str]:
     """Returns the files, and their places in the wheel. A wheel has no links, so libraries get their plain names."""
     call(tree, "sh", "configure", "--disable-dependency-tracking", "--prefix=/usr/local", "--libdir=/usr/local/lib",
          f"--with-cuda={find_cuda() or 'auto'}", CFLAGS=os.environ.get("CFLAGS", "-O2"))  # fmt: skip
-    # $ORIGIN finds the Jansson that the wheel brings.
-    call(tree, "make", f"-j{len(os.sched_getaffinity(0))}", "-s", "install-exec", f"DESTDIR={staging}",
-         LD_RUN_PATH="$ORIGIN:$ORIGIN/../lib")  # fmt: skip
+    call(tree, "make", f"-j{len(os.sched_getaffinity(0))}", "-s", "install-exec", f"DESTDIR={staging}")
     prefix = staging / "usr/local"
     files = {path.resolve(): path.relative_to(prefix) for path in [*prefix.glob("bin/*"), *prefix.glob("lib/*.so")]}
-    files[jansson_of(prefix / "lib/libneurobatch.so")] = Path("lib", JANSSON)
     files[tree / "include/neurobatch.h"] = Path("include/neurobatch.h")
     return {str(path): f"neurobatch/{place}" for path, place in files.items()}
 
@@ -109,7 +96,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
             return
         root, tree, is_wheel = Path(self.root), Path(self.scratch.name, "source"), self.target_name == "wheel"
         is_sdist = (root / "PKG-INFO").is_file() and (root / "configure").is_file()
-        require(({} if is_sdist else AUTOTOOLS) | (BUILD_TOOLS if is_wheel else {}), jansson=is_wheel)
+        require(({} if is_sdist else AUTOTOOLS) | (BUILD_TOOLS if is_wheel else {}), LIBRARIES if is_wheel else {})
         sources = {file.relative_path for file in SdistBuilder(self.root).recurse_selected_project_files()}
         tree.mkdir()
         copy_files(files_in(root) if is_sdist else sources, root, tree)

@@ -90,7 +90,7 @@ def from_sdist(folder, repository):
 def from_wheel(folder, from_sdist):
     """pip has kept the wheel that it built from the sdist."""
     (wheel,) = (folder / "pip").rglob("neurobatch-*.whl")
-    assert "-py3-none-linux_" in wheel.name
+    assert "-py3-none-manylinux" in wheel.name
     return install(wheel, folder / "from wheel", folder / "pip")
 
 
@@ -115,7 +115,18 @@ print(open("/proc/self/maps").read())"""
     assert lines[0] == "14.0 spikes" and "(20, 4, 3)" in lines
     loaded = {Path(line[line.index("/") :]) for line in lines if re.search("libneurobatch|libjansson", line)}
     package = site_packages(environment) / "neurobatch"
-    assert loaded == {package / "lib/libneurobatch.so", package / "lib/libjansson.so.4"}
+    assert len(loaded) == 2 and {path.parent for path in loaded} == {package / "lib"}
+    linked = re.findall(r"(lib[a-z0-9+_]+)\S* => (.*) \(", call("ldd", package / "bin/neurobatch"))
+    foreign = {name for name, path in linked if Path(path).resolve().parent != package / "lib"}
+    assert foreign <= {
+        "libc",
+        "libdl",
+        "libgcc_s",
+        "libm",
+        "libpthread",
+        "libstdc++",
+        "libz",
+    }  # which manylinux promises
     assert (package / "py.typed").exists()
 
 
@@ -124,7 +135,7 @@ def test_a_wheel_packs_an_fmu(from_wheel, tmp_path):
     call(from_wheel / "bin/python", "-m", "neurobatch", "fmu", "decay.json", "-o", "decay.fmu", cwd=tmp_path)
     script = "import fmpy; fmpy.simulate_fmu('decay.fmu'); print(open('/proc/self/maps').read())"
     mapped = call(sys.executable, "-c", script, cwd=tmp_path)
-    assert re.search("/binaries/.*/libneurobatch.so", mapped) and re.search("/binaries/.*/libjansson.so", mapped)
+    assert re.search("/binaries/.*/libneurobatch.so", mapped) and re.search("/binaries/.*/libjansson", mapped)
 
 
 def test_the_plugin_finds_nvidias_wheels_beside_its_own(from_wheel):
@@ -146,11 +157,21 @@ def test_the_plugin_finds_nvidias_wheels_beside_its_own(from_wheel):
     assert {Path(line[line.index("/") :]).parent for line in maps.splitlines() if "libnvrtc" in line} == {wheel}
 
 
+def test_the_command_is_found_from_a_multiarch_libdir(tmp_path):
+    libdir = tmp_path / "lib/x86_64-linux-gnu"
+    libdir.mkdir(parents=True)
+    (tmp_path / "bin").mkdir()
+    shutil.copy(BUILD / ".libs/libneurobatch.so", libdir)
+    shutil.copy(BUILD / "neurobatch", tmp_path / "bin")
+    variables = {"PYTHONPATH": str(SOURCE / "hosts/python"), "NEUROBATCH_LIBRARY": str(libdir / "libneurobatch.so")}
+    assert call(sys.executable, "-B", "-m", "neurobatch", "--version", env=USERS | variables).startswith("neurobatch ")
+
+
 def test_a_build_names_the_tools_that_it_lacks(repository, tmp_path):
     command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     done = subprocess.run(command, env=USERS | {"PATH": ""}, cwd=repository, capture_output=True, text=True)
     assert done.returncode and "Traceback" not in done.stderr
-    assert "apt-get install autoconf automake libtool pkg-config gcc make libjansson-dev" in done.stderr
+    assert "apt-get install autoconf automake libtool pkg-config gcc make libjansson-dev libblosc-dev" in done.stderr
 
 
 @pytest.mark.parametrize("toolkit", [True, False])
@@ -160,6 +181,7 @@ def test_a_build_without_a_toolkit_asks_for_nvidias_headers(repository, tmp_path
     (tmp_path / "include").mkdir()
     (tmp_path / "include/nvrtc.h").touch()
     (tmp_path / "include/cuda.h").write_text(f"#define CUDA_VERSION {12040 if toolkit else 11080}\n")
-    script = "import hatchling.build as backend; print(backend.get_requires_for_build_wheel())"
-    wanted = call(sys.executable, "-c", script, env=USERS | {"CUDA_HOME": str(tmp_path)}, cwd=repository)
+    script = "import build_backend as backend; print(backend.get_requires_for_build_wheel())"
+    variables = {"CUDA_HOME": str(tmp_path), "PYTHONPATH": "hosts/python"}
+    wanted = call(sys.executable, "-B", "-c", script, env=USERS | variables, cwd=repository)
     assert ("nvidia-cuda-nvrtc" in wanted) != toolkit

@@ -84,8 +84,8 @@ def _stage_binaries(stage: Path, identifier: str) -> None:
     (stage / "documentation").mkdir()
     (stage / "documentation/externalDependencies.txt").write_text(DEPENDENCIES)
     # A wheel brings its own Jansson, which its libraries look for beside themselves.
-    jansson = library_path().with_name("libjansson.so.4")
-    if jansson.parent == PACKAGE / "lib" and jansson.is_file():
+    jansson = next(library_path().parent.glob("libjansson*.so*"), None)
+    if jansson and jansson.parent == PACKAGE / "lib":
         shutil.copyfile(jansson, binaries / jansson.name)
         (stage / "documentation/licenses").mkdir()
         shutil.copyfile(PACKAGE / "jansson-license.txt", stage / "documentation/licenses/license.txt")

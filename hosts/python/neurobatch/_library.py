@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sysconfig
 from pathlib import Path
 
 from ._errors import FileError
@@ -16,7 +17,8 @@ def _folders() -> list[Path]:
     if PACKAGE.parent.parts[-2:] == ("hosts", "python"):
         folders += [PACKAGE.parents[2] / "build/.libs", PACKAGE.parents[2] / ".libs"]
     folders += [Path(folder) for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
-    return [*folders, Path("/usr/local/lib"), Path("/usr/lib")]
+    libdirs = dict.fromkeys(["lib", f"lib/{sysconfig.get_config_var('MULTIARCH') or ''}".rstrip("/"), "lib64"])
+    return [*folders, *(Path(prefix, libdir) for prefix in ("/usr/local", "/usr") for libdir in libdirs)]
 
 
 def library_path() -> Path:
@@ -45,7 +47,11 @@ def beside_plugin(name: str) -> Path:
 def command_path() -> Path:
     """The command line of the same build: bin/ is beside lib/, and a build folder is above .libs/."""
     root = library_path().parent.parent
-    for path in (root / "bin/neurobatch", root / "neurobatch"):
+    paths = [root / "bin/neurobatch", root / "neurobatch"]
+    if root.name in ("lib", "lib64"):  # as in lib/x86_64-linux-gnu
+        root = root.parent
+        paths.append(root / "bin/neurobatch")
+    for path in paths:
         if path.is_file():
             return path
     raise FileError(f"found no command 'neurobatch' in {root} or its bin/; build or install neurobatch anew")
