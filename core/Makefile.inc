@@ -28,6 +28,7 @@ core_libcore_la_SOURCES += core/config/schema.c core/config/schema.h core/config
 
 core_libcore_la_SOURCES += core/expr/algebra.h
 core_libcore_la_SOURCES += core/expr/derivative.c core/expr/derivative.h
+core_libcore_la_SOURCES += core/expr/foreign.c core/expr/foreign.h
 core_libcore_la_SOURCES += core/expr/graph.c core/expr/graph.h
 core_libcore_la_SOURCES += core/expr/lexer.c core/expr/lexer.h
 core_libcore_la_SOURCES += core/expr/ops.c core/expr/ops.h

@@ -103,10 +103,22 @@ static int64_t edit_distance(const char *a, const char *b) {
     return cost[rows][columns];
 }
 
-const char *suggestion(Arena *arena, const char *unknown, Strings known) {
+const char *word_choices(Arena *arena, const char *nearest, Strings known) {
+    Text text = {.arena = arena};
+    if (nearest)
+        text_add(&text, "; did you mean '%s'?", nearest);
+    for (int k = 0; k < known.count && known.count > (nearest != NULL); k++)
+        text_add(&text, "%s%s",
+                 k         ? ", "
+                 : nearest ? " Or choose from: "
+                           : "; choose from: ",
+                 known.items[k]);
+    return text_string(&text);
+}
+
+static const char *nearest_name(const char *unknown, Strings known) {
     const char *nearest = NULL;
-    int64_t least = ((int64_t)strnlen(unknown, LONGEST_COMPARED) + 5) / 3 + 1;
-    least = min64(min64(least, (int64_t)strlen(unknown)), 4);
+    int64_t length = (int64_t)strlen(unknown), least = length < 2 ? 1 : length < 7 ? 2 : 3;
     FOR_EACH (name, known) {
         int64_t distance = edit_distance(unknown, name);
         if (distance < least || (nearest && distance == least && strcmp(name, nearest) < 0)) {
@@ -114,11 +126,49 @@ const char *suggestion(Arena *arena, const char *unknown, Strings known) {
             nearest = name;
         }
     }
-    if (nearest)
-        return formatted(arena, "; did you mean '%s'?", nearest);
-    Text list = {.arena = arena};
-    if (known.count <= MOST_LISTED)
-        FOR_EACH (name, known)
-            text_add(&list, "%s%s", list.length ? ", " : "; choose from: ", name);
-    return text_string(&list);
+    return nearest;
+}
+
+const char *suggestion(Arena *arena, const char *unknown, Strings known) {
+    return word_choices(arena, nearest_name(unknown, known),
+                        known.count <= MOST_LISTED ? known : (Strings){0});
+}
+
+/* The word in lower case, without punctuation, and with doubled letters single. */
+static void skeleton(char *letters, const char *word) {
+    int length = 0;
+    for (; *word && length < LONGEST_COMPARED; word++) {
+        char c = (char)tolower((unsigned char)*word);
+        if (isdigit((unsigned char)c) ||
+            (isalpha((unsigned char)c) && (!length || letters[length - 1] != c)))
+            letters[length++] = c;
+    }
+    letters[length] = '\0';
+}
+
+/* One changed letter makes another word of a short one (cosh, coth), and so does a changed first
+ * letter (asinh) or digit (rk3) of any. Two letters that are swapped do not. */
+static bool is_slip(const char *typed, const char *word) {
+    enum { SHORTEST_FORGIVING = 6 };
+    char a[LONGEST_COMPARED + 1] = "", b[LONGEST_COMPARED + 1] = "";
+    skeleton(a, typed);
+    skeleton(b, word);
+    int64_t distance = edit_distance(a, b), at = 0;
+    if (distance != 1)
+        return distance == 0;
+    while (a[at] == b[at])
+        at++;
+    if (isdigit((unsigned char)a[at]) || isdigit((unsigned char)b[at]))
+        return false;
+    bool is_swap = a[at] && b[at] && a[at] == b[at + 1] && b[at] == a[at + 1];
+    return is_swap || (at > 0 && strlen(b) >= SHORTEST_FORGIVING);
+}
+
+const char *misspelt_word(const char *unknown, Strings known) {
+    const char *found = NULL;
+    FOR_EACH (word, known)
+        if (is_slip(unknown, word) &&
+            (!found || edit_distance(unknown, word) < edit_distance(unknown, found)))
+            found = word;
+    return found;
 }

@@ -30,8 +30,15 @@ const char *shape_text(Arena *arena, int64_t ndim, const int64_t *shape);
 /* "1.5 GiB" */
 const char *bytes_text(Arena *arena, int64_t bytes);
 
-/* The end of a message about an unknown name: "; did you mean 'x'?", a short list, or "". */
+/* The end of a message about an unknown word: "; did you mean 'x'?" unless `nearest` is NULL, and
+ * the known ones. */
+const char *word_choices(Arena *arena, const char *nearest, Strings known);
+
+/* The same for a name, with the known ones only if they are few. It may be "". */
 const char *suggestion(Arena *arena, const char *unknown, Strings known);
+
+/* Among words that each mean other mathematics, the one that was plainly meant; or NULL. */
+const char *misspelt_word(const char *unknown, Strings known);
 
 static inline bool same_text(const char *a, const char *b) {
     return strcmp(a, b) == 0;

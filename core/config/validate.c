@@ -136,21 +136,17 @@ static Strings strings_in(Arena *arena, const json_t *list) {
 /* The nearest of the known words or, without one, all of them, however many. */
 static const char *word_advice(Arena *arena, const char *word, Strings known) {
     const char *nearest = suggestion(arena, word, known);
-    if (*nearest)
-        return nearest;
-    Text list = {.arena = arena};
-    FOR_EACH (name, known)
-        text_add(&list, "%s%s", list.length ? ", " : "; choose from: ", name);
-    return text_string(&list);
+    return *nearest ? nearest : word_choices(arena, NULL, known);
 }
 
 static bool check_choices(const Walk *walk, const Schema *schema, json_t *value) {
     for (size_t k = 0; k < json_array_size(schema->choices); k++)
         if (same_value(value, json_array_get(schema->choices, k)))
             return true;
+    Strings known = strings_in(walk->arena, schema->choices);
+    const char *word = json_is_string(value) ? json_string_value(value) : "";
     return REJECT(walk, schema, "%s is not a choice here%s", shown(walk, value),
-                  word_advice(walk->arena, json_is_string(value) ? json_string_value(value) : "",
-                              strings_in(walk->arena, schema->choices)));
+                  word_choices(walk->arena, misspelt_word(word, known), known));
 }
 
 static bool check_kind(const Walk *walk, const Schema *schema, json_t *value) {

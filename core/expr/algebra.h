@@ -63,6 +63,16 @@ static inline Node *over(Graph *g, Node *a, double b) {
     return divide(g, a, number(g, b));
 }
 
+/* Halves go up. Adding a half first would itself be rounded. */
+static inline Node *rounded(Graph *g, Node *a) {
+    Node *below = floored(g, a);
+    return choose(g, at_most(g, number(g, 0.5), subtract(g, a, below)), plus(g, below, 1), below);
+}
+
+static inline Node *clipped(Graph *g, Node *a, Node *low, Node *high) {
+    return minimum(g, maximum(g, a, low), high);
+}
+
 static inline Node *as_double(Graph *g, Node *a) {
     return convert(g, a, TYPE_DOUBLE);
 }

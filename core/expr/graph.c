@@ -119,6 +119,11 @@ static Type common_type(const Graph *g, Node *const *operands, int count) {
     return all_int ? TYPE_INT : TYPE_DOUBLE;
 }
 
+/* Its last operand is a draw's random bits. */
+static bool is_count(Op op) {
+    return op == OP_POISSON || op == OP_BINOMIAL;
+}
+
 static Type result_type(const Graph *g, Op op, Node *const *operands) {
     if (op == OP_CHECKED)
         return operands[0]->type;
@@ -126,8 +131,8 @@ static Type result_type(const Graph *g, Op op, Node *const *operands) {
         bool logical = operands[1]->type == TYPE_BOOL && operands[2]->type == TYPE_BOOL;
         return logical ? TYPE_BOOL : common_type(g, operands + 1, 2);
     }
-    if (op == OP_POISSON)
-        return operands[1]->traits & ON_STATE ? g->real : TYPE_DOUBLE;
+    if (is_count(op))
+        return operands[op_info[op].arity - 1]->traits & ON_STATE ? g->real : TYPE_DOUBLE;
     bool is_test = op_info[op].class & (CLASS_LOGIC | CLASS_COMPARISON);
     return is_test ? TYPE_BOOL : common_type(g, operands, MAX_OPERANDS);
 }
@@ -139,7 +144,7 @@ Type operand_type(const Graph *g, const Node *node, int operand) {
         return node->operands[operand]->type;
     if (has_class(node, CLASS_SELECT))
         return operand ? node->type : TYPE_BOOL;
-    if (node->op == OP_BIT || (node->op == OP_POISSON && operand == 1))
+    if (node->op == OP_BIT || (is_count(node->op) && operand == node->arity - 1))
         return TYPE_INT;
     if (has_class(node, CLASS_COMPARISON))
         return common_type(g, node->operands, 2);

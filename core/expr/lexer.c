@@ -6,8 +6,8 @@
 
 /* Longer symbols first. */
 static const char *const symbols[] = {
-    "**", "<=", ">=", "==", "!=", "+=", "-=", "*=", "/=", "+", "-", "*",
-    "/",  "%",  "^",  "<",  ">",  "=",  "(",  ")",  "[",  "]", ",", "."};
+    "**", "//", "<=", ">=", "==", "!=", "+=", "-=", "*=", "/=", "+", "-", "*",
+    "/",  "%",  "^",  "<",  ">",  "=",  "(",  ")",  "[",  "]",  ",", "."};
 
 /* What people bring along from C, MATLAB, Brian2 or a typeset paper. */
 static const struct {
@@ -58,6 +58,9 @@ static int number_length(const char *text) {
 }
 
 static int symbol_length(const Lexer *lexer, const char *text) {
+    if (text[0] == '.' && text[1] && strchr("*/^", text[1]))
+        refuse(lexer_place(lexer, lexer->offset + 1),
+               "unexpected '%.2s'; write '%c', which works on each element", text, text[1]);
     for (int k = 0; k < COUNT_OF(symbols); k++)
         if (starts_with(text, symbols[k]))
             return (int)strlen(symbols[k]);

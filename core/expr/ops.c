@@ -27,6 +27,10 @@ static Node *one_minus(Graph *g, Node *x) {
     return subtract(g, number(g, 1), x);
 }
 
+static Node *one_minus_square(Graph *g, Node *x) {
+    return multiply(g, one_minus(g, x), plus(g, x, 1));
+}
+
 /* Of B = x / (exp(x) - 1). The closed form cancels near 0, where the series takes over. */
 static Node *bernoulli_slope(Graph *g, Node *x) {
     static const double odd_terms[] = {-1.0 / 151200, 1.0 / 5040, -1.0 / 180, 1.0 / 6};
@@ -49,6 +53,10 @@ static Node *chosen(Graph *g, Node *condition, Node *a, Node *b) {
 /* A root is infinitely steep at 0. No method can use that, so it counts as flat there. */
 static Node *flat_at_zero(Graph *g, Node *x, Node *change) {
     return chosen(g, equal(g, x, number(g, 0)), NULL, change);
+}
+
+static Node *over_root(Graph *g, Node *change, Node *x) {
+    return flat_at_zero(g, x, divide(g, change, apply1(g, OP_SQRT, x)));
 }
 
 static Node *of_product(Graph *g, Node *x, Node *y, Node *dx, Node *dy) {
@@ -89,6 +97,10 @@ FOLD(subtract, x - y)
 FOLD(multiply, (x) * (y))
 FOLD(divide, x / y)
 FOLD(log, log(x))
+FOLD(log2, log2(x))
+FOLD(asin, asin(x))
+FOLD(acos, acos(x))
+FOLD(acosh, acosh(x))
 FOLD(log10, log10(x))
 FOLD(sqrt, sqrt(x))
 FOLD(sign, x > 0 ? 1 : x < 0 ? -1 : x)
@@ -110,6 +122,10 @@ PARTIALS(power, of_power(g, f, dx, dy))
 PARTIALS(fma, sparse_add(g, of_product(g, x, y, dx, dy), changes[2]))
 PARTIALS(saturate, chosen(g, within(g, x, 0, 1), dx, NULL))
 PARTIALS(log, divide(g, dx, x))
+PARTIALS(log2, times(g, divide(g, dx, x), M_LOG2E))
+PARTIALS(asin, over_root(g, dx, one_minus_square(g, x)))
+PARTIALS(acos, over_root(g, negate(g, dx), one_minus_square(g, x)))
+PARTIALS(acosh, over_root(g, dx, negate(g, one_minus_square(g, x))))
 PARTIALS(log10, times(g, divide(g, dx, x), M_LOG10E))
 PARTIALS(sqrt, flat_at_zero(g, x, multiply(g, divide(g, number(g, 0.5), f), dx)))
 PARTIALS(atan2, of_angle(g, x, y, dx, dy))
@@ -131,6 +147,11 @@ SMOOTH(sinh, sinh(x), apply1(g, OP_COSH, x))
 SMOOTH(cosh, cosh(x), apply1(g, OP_SINH, x))
 SMOOTH(tanh, tanh(x), one_minus(g, square(g, f)))
 SMOOTH(sigmoid, 1 / (1 + exp(-x)), multiply(g, f, one_minus(g, f)))
+SMOOTH(softplus, fmax(x, 0) + log1p(exp(-fabs(x))), apply1(g, OP_SIGMOID, x))
+SMOOTH(atan, atan(x), divide(g, number(g, 1), plus(g, square(g, x), 1)))
+SMOOTH(asinh, asinh(x), divide(g, number(g, 1), apply1(g, OP_SQRT, plus(g, square(g, x), 1))))
+SMOOTH(atanh, atanh(x), divide(g, number(g, 1), one_minus_square(g, x)))
+SMOOTH(erf, erf(x), times(g, apply1(g, OP_EXP, negate(g, square(g, x))), M_2_SQRTPI))
 SMOOTH(abs, fabs(x), apply1(g, OP_SIGN, x))
 
 #define ROW(...)                                                                                   \
@@ -186,12 +207,14 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_SATURATE] = ROW("saturate", 1, CLASS_INTRINSIC, 0, d_saturate),
     [OP_BERNOULLI] = ROW("bernoulli", 1, CLASS_FUNCTION, 8, d_bernoulli, fold_bernoulli),
     [OP_POISSON] = ROW("poisson", 2, CLASS_SENSITIVE, 5, d_flat),
+    [OP_BINOMIAL] = ROW("binomial", 3, CLASS_SENSITIVE, 40, d_flat),
 
     [OP_EXP] = CALLABLE("exp", 1, CLASS_FUNCTION, 5, d_exp, fold_exp),
     [OP_EXPM1] = CALLABLE("expm1", 1, CLASS_FUNCTION, 5, d_expm1, fold_expm1),
     [OP_EXPREL] = CALLABLE("exprel", 1, CLASS_FUNCTION, 8, d_exprel, fold_exprel),
     [OP_LOG] = CALLABLE("log", 1, CLASS_FUNCTION, 5, d_log, fold_log),
     [OP_LOG1P] = CALLABLE("log1p", 1, CLASS_FUNCTION, 5, d_log1p, fold_log1p),
+    [OP_LOG2] = CALLABLE("log2", 1, CLASS_FUNCTION, 2, d_log2, fold_log2),
     [OP_LOG10] = CALLABLE("log10", 1, CLASS_FUNCTION, 5, d_log10, fold_log10),
     [OP_SQRT] = CALLABLE("sqrt", 1, CLASS_FUNCTION, 5, d_sqrt, fold_sqrt),
     [OP_SIN] = CALLABLE("sin", 1, CLASS_FUNCTION, 5, d_sin, fold_sin),
@@ -200,7 +223,15 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_SINH] = CALLABLE("sinh", 1, CLASS_FUNCTION, 5, d_sinh, fold_sinh),
     [OP_COSH] = CALLABLE("cosh", 1, CLASS_FUNCTION, 5, d_cosh, fold_cosh),
     [OP_TANH] = CALLABLE("tanh", 1, CLASS_FUNCTION, 5, d_tanh, fold_tanh),
+    [OP_ASIN] = CALLABLE("asin", 1, CLASS_FUNCTION, 15, d_asin, fold_asin),
+    [OP_ACOS] = CALLABLE("acos", 1, CLASS_FUNCTION, 15, d_acos, fold_acos),
+    [OP_ATAN] = CALLABLE("atan", 1, CLASS_FUNCTION, 15, d_atan, fold_atan),
+    [OP_ASINH] = CALLABLE("asinh", 1, CLASS_FUNCTION, 15, d_asinh, fold_asinh),
+    [OP_ACOSH] = CALLABLE("acosh", 1, CLASS_FUNCTION, 15, d_acosh, fold_acosh),
+    [OP_ATANH] = CALLABLE("atanh", 1, CLASS_FUNCTION, 15, d_atanh, fold_atanh),
+    [OP_ERF] = CALLABLE("erf", 1, CLASS_FUNCTION, 15, d_erf, fold_erf),
     [OP_SIGMOID] = CALLABLE("sigmoid", 1, CLASS_FUNCTION, 5, d_sigmoid, fold_sigmoid),
+    [OP_SOFTPLUS] = CALLABLE("softplus", 1, CLASS_FUNCTION, 12, d_softplus, fold_softplus),
     [OP_ABS] = CALLABLE("abs", 1, CLASS_FUNCTION, 0, d_abs, fold_abs),
     [OP_SIGN] = CALLABLE("sign", 1, CLASS_SENSITIVE, 2, d_flat, fold_sign),
     [OP_FLOOR] = CALLABLE("floor", 1, CLASS_SENSITIVE, 2, d_flat, fold_floor),

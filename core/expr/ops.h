@@ -60,11 +60,13 @@ typedef enum Op {
     OP_SATURATE,  /* clipped to 0 to 1; on a GPU only */
     OP_BERNOULLI, /* x / (exp(x) - 1) */
     OP_POISSON,   /* (mean, random bits) */
+    OP_BINOMIAL,  /* (trials, chance, random bits) */
     OP_EXP,
     OP_EXPM1,
     OP_EXPREL,
     OP_LOG,
     OP_LOG1P,
+    OP_LOG2,
     OP_LOG10,
     OP_SQRT,
     OP_SIN,
@@ -73,7 +75,15 @@ typedef enum Op {
     OP_SINH,
     OP_COSH,
     OP_TANH,
+    OP_ASIN,
+    OP_ACOS,
+    OP_ATAN,
+    OP_ASINH,
+    OP_ACOSH,
+    OP_ATANH,
+    OP_ERF,
     OP_SIGMOID,
+    OP_SOFTPLUS,
     OP_ABS,
     OP_SIGN,
     OP_FLOOR,

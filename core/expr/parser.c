@@ -1,6 +1,7 @@
 #include "core/expr/parser.h"
 
 #include "core/expr/algebra.h"
+#include "core/expr/foreign.h"
 #include "core/expr/singular.h"
 
 enum { MAX_NESTING = 256, MAX_OPERATIONS = 100000 };
@@ -22,20 +23,8 @@ typedef struct Operator {
 static const struct {
     const char *name;
     int arity;
-} compound[] = {{"clip", 3},    {"where", 3},      {"pulse", 2},  {"every", 1},
-                {"uniform", 2}, {"loguniform", 2}, {"normal", 2}, {"poisson", 1}};
-
-/* What people bring along from other languages. */
-static const char *const foreign[][2] = {{"pow", "; write a power as x^y"},
-                                         {"ln", "; the natural logarithm is 'log'"},
-                                         {"rand", "; write uniform(0, 1)"},
-                                         {"randn", "; write normal(0, 1)"},
-                                         {"int", "; true is 1 already, and floor(x) rounds down"},
-                                         {"round", "; write floor(x + 0.5)"},
-                                         {"atan", "; write atan2(x, 1)"},
-                                         {"heaviside", "; write (x > 0)"},
-                                         {"relu", "; write max(x, 0)"},
-                                         {"mod", "; write x % y"}};
+} compound[] = {{"clip", 3},       {"where", 3},  {"pulse", 2},   {"every", 1},    {"uniform", 2},
+                {"loguniform", 2}, {"normal", 2}, {"poisson", 1}, {"binomial", 2}, {"round", 1}};
 
 static Node *disjunction(Parser *p);
 static Node *unary(Parser *p);
@@ -66,6 +55,8 @@ static const Operator *accept_operator(Lexer *lexer, const Operator *operators) 
 
 static Node *binary(Parser *p, const Operator *sign, Node *a, Node *b) {
     count_operation(p);
+    if (sign->op == OP_FLOOR) /* as in Python, so that it goes with %: 1 // 0.1 is 9 */
+        return rounded(p->g, divide(p->g, subtract(p->g, a, modulo(p->g, a, b)), b));
     Node *node = apply2(p->g, sign->op, sign->swapped ? b : a, sign->swapped ? a : b);
     return without_singularity(p->g, node);
 }
@@ -109,12 +100,11 @@ static int arity_of(const Parser *p, const Mention *call) {
             PUSH(p->g->arena, known, op_info[k].name);
     for (int k = 0; k < COUNT_OF(compound); k++)
         PUSH(p->g->arena, known, compound[k].name);
-    const char *mend = suggestion(p->g->arena, call->name, known);
-    for (int k = 0; k < COUNT_OF(foreign); k++)
-        if (same_text(foreign[k][0], call->name))
-            mend = foreign[k][1];
-    refuse(mention_place(call), "unknown function '%s'%s", call->name,
-           *mend ? mend : "; a product needs its '*'");
+    const char *advice = advice_on_function(call->name);
+    if (advice)
+        refuse(mention_place(call), "unknown function '%s'; %s", call->name, advice);
+    refuse(mention_place(call), "unknown function '%s' (a product needs its '*')%s", call->name,
+           word_choices(p->g->arena, misspelt_word(call->name, known), known));
 }
 
 static Node *where(Graph *g, Node *condition, Node *a, Node *b) {
@@ -141,7 +131,9 @@ static Node *call(Parser *p, Mention *m) {
     if (function)
         return apply2(p->g, (Op)(function - op_info), x[0], x[1]);
     if (same_text(m->name, "clip"))
-        return minimum(p->g, maximum(p->g, x[0], x[1]), x[2]);
+        return clipped(p->g, x[0], x[1], x[2]);
+    if (same_text(m->name, "round"))
+        return rounded(p->g, x[0]);
     return same_text(m->name, "where") ? where(p->g, x[0], x[1], x[2])
                                        : p->words->call(p->words, m);
 }
@@ -198,10 +190,13 @@ static Node *unary(Parser *p) {
     return negate(p->g, nested(p, unary));
 }
 
-/* product = unary (("*" | "/" | "%") unary)* */
+/* product = unary (("*" | "/" | "//" | "%") unary)* */
 static Node *product(Parser *p) {
-    static const Operator signs[] = {
-        {"*", OP_MULTIPLY, false}, {"/", OP_DIVIDE, false}, {"%", OP_MODULO, false}, {0}};
+    static const Operator signs[] = {{"*", OP_MULTIPLY, false},
+                                     {"/", OP_DIVIDE, false},
+                                     {"//", OP_FLOOR, false},
+                                     {"%", OP_MODULO, false},
+                                     {0}};
     return left_to_right(p, unary, signs);
 }
 
@@ -258,6 +253,8 @@ Node *parse_expression(Lexer *lexer, Vocabulary *words) {
     Node *node = disjunction(&parser);
     if (lexer_sees(lexer, "="))
         lexer_expected(lexer, "'==' for a comparison");
+    if (is_unit(lexer->token.text))
+        lexer_expected(lexer, "an operator or the end (numbers carry no units)");
     if (lexer->token.kind != TOKEN_END)
         lexer_expected(lexer, "an operator such as '*', or the end");
     if (*words->operations == before)
@@ -265,12 +262,31 @@ Node *parse_expression(Lexer *lexer, Vocabulary *words) {
     return node;
 }
 
-/* head = ("d" NAME "/" "dt" | qualified) ("=" | "+=" | "-=" | "*=" | "/=") */
+/* The column of the '*' in "... * dx/dt =", or 0 if the text does not start so. */
+static int coefficient_end(Lexer lexer) {
+    Token last[4] = {0};
+    while (lexer.token.kind != TOKEN_END && !lexer_sees(&lexer, "=")) {
+        memmove(last, last + 1, 3 * sizeof *last);
+        last[3] = lexer_take(&lexer);
+    }
+    bool is_rate = last[0].text && same_text(last[0].text, "*") && last[1].text[0] == 'd' &&
+                   same_text(last[2].text, "/") && same_text(last[3].text, "dt");
+    return is_rate ? last[0].column : 0;
+}
+
+/* head = ((product "*")? "d" NAME "/" "dt" | qualified) ("=" | "+=" | "-=" | "*=" | "/=") */
 Head parse_head(Lexer *lexer) {
     static const Operator signs[] = {{"=", OP_CONSTANT, false},  {"+=", OP_ADD, false},
                                      {"-=", OP_SUBTRACT, false}, {"*=", OP_MULTIPLY, false},
                                      {"/=", OP_DIVIDE, false},   {0}};
-    Head head = {.target = qualified(lexer)};
+    Head head = {0};
+    int end = coefficient_end(*lexer);
+    if (end) {
+        head.coefficient = formatted(lexer->arena, "%.*s", end - 1, lexer->source);
+        while (lexer_take(lexer).column != end)
+            continue;
+    }
+    head.target = qualified(lexer);
     const char *name = head.target.name;
     if (!head.target.qualifier && name[0] == 'd' && name[1] && lexer_accept(lexer, "/")) {
         lexer_expect(lexer, "dt");
@@ -278,8 +294,23 @@ Head parse_head(Lexer *lexer) {
         head.is_rate = true;
     }
     const Operator *sign = accept_operator(lexer, signs);
-    if (!sign)
-        lexer_expected(lexer, "'=' after one name, as in 'dx/dt = ...' or 'x = ...'");
+    if (!sign || (end && !head.is_rate))
+        lexer_expected(lexer,
+                       "'=' after one name, as in 'dx/dt = ...', 'tau * dx/dt = ...' or 'x = ...'");
     head.update = sign->op;
     return head;
+}
+
+Node *over_coefficient(Node *right_side, const Head *head, Vocabulary *words) {
+    if (!head->coefficient)
+        return right_side;
+    const Lexer *whole = head->target.lexer;
+    Lexer *lexer = NEW(whole->arena, Lexer);
+    *lexer = lexer_start(whole->arena, whole->place, head->coefficient);
+    Parser parser = {lexer, words, words->g, 0};
+    Node *coefficient = product(&parser);
+    if (lexer->token.kind != TOKEN_END)
+        lexer_expected(lexer, "only a product or a bracket before the d/dt, with all other terms "
+                              "on the right");
+    return binary(&parser, &(Operator){.op = OP_DIVIDE}, right_side, coefficient);
 }

@@ -30,11 +30,15 @@ Node *parse_expression(Lexer *lexer, Vocabulary *words);
 /* The left side of an equation or a statement, with its sign. */
 typedef struct Head {
     Mention target;
-    bool is_rate; /* dx/dt */
-    Op update;    /* OP_ADD for +=, and so on; OP_CONSTANT for = */
+    bool is_rate;            /* dx/dt */
+    Op update;               /* OP_ADD for +=, and so on; OP_CONSTANT for = */
+    const char *coefficient; /* the text before "* dx/dt", or NULL */
 } Head;
 
 Head parse_head(Lexer *lexer);
+
+/* The right side, divided by the head's coefficient if it has one. */
+Node *over_coefficient(Node *right_side, const Head *head, Vocabulary *words);
 
 static inline const char *mention_place(const Mention *mention) {
     return lexer_place(mention->lexer, mention->column);

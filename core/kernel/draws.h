@@ -116,6 +116,12 @@ FUNCTION f32 f32_poisson(f32 mean, i32 bits) {
             LANE(count, n) = (float)double_poisson(LANE(mean, n), LANE(bits, n));
     return count;
 }
+
+FUNCTION f32 f32_binomial(f32 trials, f32 p, i32 bits) {
+    for (int n = 0; n < LANES; n++)
+        LANE(p, n) = (float)double_binomial(LANE(trials, n), LANE(p, n), LANE(bits, n));
+    return p;
+}
 #endif
 
 /* Values are drawn once, to 52 bits. */

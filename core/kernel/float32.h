@@ -110,6 +110,8 @@ FUNCTION f32 f32_sign(f32 x) {
     return f32_select(MASK(x > 0.0f), F(1), f32_select(MASK(x < 0.0f), F(-1), x));
 }
 
+COMPOSED_FUNCTIONS(f32)
+
 FUNCTION f32 f32_pow(f32 x, f32 y) {
     const f32 excess = f32_abs(x) - 1.0f; /* near 1, a GPU's logarithm has only absolute accuracy */
     const f32 doublings =

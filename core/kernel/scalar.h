@@ -23,6 +23,7 @@ typedef double f64;
 #define f32_ceil ceilf
 #define f32_sqrt sqrtf
 #define f32_atan2 atan2f
+#define f32_erf erff
 #define f64_all(x) ((double)(x))
 #define f64_fma fma
 #define f64_log log

@@ -108,6 +108,8 @@ static Statement *read_statement(Scope *scope, Entry entry, bool may_add_to_post
         refuse(place,
                "a statement assigns the group's own states, by their bare names; only "
                "'on_pre' may also change the target's, by 'post.x += ...' or 'post.x -= ...'");
+    if (!qualifier)
+        refuse_suffix(net, scope->group, &head.target);
     Symbol *target =
         state_named(net, qualifier ? scope->group->to : scope->group, head.target.name, place);
     target->has_effect = true;

@@ -66,6 +66,9 @@ Node *call_function(Vocabulary *words, const Mention *call) {
         return add(g, a, multiply(g, b, draw(scope, call, DRAW_NORMAL)));
     if (same_text(call->name, "poisson"))
         return apply2(g, OP_POISSON, a, draw(scope, call, DRAW_BITS));
+    if (same_text(call->name, "binomial"))
+        return apply3(g, OP_BINOMIAL, rounded(g, a), clipped(g, b, number(g, 0), number(g, 1)),
+                      draw(scope, call, DRAW_BITS));
     return timing(scope, call);
 }
 

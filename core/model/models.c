@@ -103,6 +103,10 @@ static void merge_equation(Merge *m, Entry equation) {
     Head head = parse_head(&lexer);
     const char *qualifier = head.target.qualifier;
     bool adds = head.update == OP_ADD || head.update == OP_SUBTRACT;
+    const char *name = head.target.name, *suffix = strrchr(name, '_');
+    if (adds && !qualifier && !m->is_population && suffix && same_text(suffix, "_post"))
+        refuse(equation.place, "to add to a sum of the target, write 'post.%.*s' for '%s'",
+               (int)(suffix - name), name, name);
     if (qualifier && !m->is_population && same_text(qualifier, "post") && adds)
         contribute(m, head.target.name, equation);
     else if (qualifier || head.update != OP_CONSTANT)

@@ -1,5 +1,6 @@
 #include "core/model/scope.h"
 
+#include "core/expr/foreign.h"
 #include "core/model/entry.h"
 #include "core/model/values.h"
 
@@ -110,7 +111,9 @@ static Node *qualified_name(Scope *scope, const Mention *m) {
                "through a projection, as pre.%s or post.%s",
                m->qualifier, m->name, m->name, m->name);
     if (scope->use != USE_OUTPUT)
-        refuse(mention_place(m), "unknown name '%s.%s'; only 'pre' and 'post' stand before a dot",
+        refuse(mention_place(m),
+               "unknown name '%s.%s'; only 'pre' and 'post' stand before a dot, and a function or "
+               "'pi' is written bare",
                m->qualifier, m->name);
     if (named_group && named_group == group)
         return name_in_group(scope, m, group);
@@ -167,15 +170,31 @@ static Text qualified_choices(const Scope *scope, const char *name) {
     return choices;
 }
 
+void refuse_suffix(const Network *net, const Group *group, const Mention *m) {
+    const char *suffix = strrchr(m->name, '_');
+    if (!group || !is_projection(group) || !suffix || map_get(&group->names, m->name))
+        return;
+    const char *stem = formatted(net->arena, "%.*s", (int)(suffix - m->name), m->name);
+    const Group *end = same_text(suffix, "_pre")    ? group->from
+                       : same_text(suffix, "_post") ? group->to
+                                                    : NULL;
+    if (end && map_get(&end->names, stem))
+        refuse(mention_place(m), "unknown name '%s'; write '%s.%s'", m->name, suffix + 1, stem);
+}
+
 static _Noreturn void refuse_unknown(const Scope *scope, const Mention *m) {
     Network *net = scope->net;
     Text choices = qualified_choices(scope, m->name);
     if (choices.length)
         refuse(mention_place(m), "unknown name '%s'; did you mean %s?", m->name, choices.data);
+    refuse_suffix(net, scope->group, m);
     const char *owner = map_get(&net->top_level, m->name);
     if (owner)
         refuse(mention_place(m), "'%s' is %s, which is no number; name a parameter or a state",
                m->name, owner);
+    const char *advice = advice_on_name(net->arena, m->name);
+    if (advice)
+        refuse(mention_place(m), "unknown name '%s'; %s", m->name, advice);
     Strings known = {0};
     if (scope->group && scope->use != USE_OUTPUT)
         push_names(net, &known, scope->group);
@@ -249,5 +268,5 @@ Node *parse_right_side(Scope *scope, Entry text, Head *head) {
     Lexer *lexer = NEW(scope->net->arena, Lexer);
     *lexer = lexer_start(scope->net->arena, text.place, text_of(text));
     *head = parse_head(lexer);
-    return parse_expression(lexer, &scope->words);
+    return over_coefficient(parse_expression(lexer, &scope->words), head, &scope->words);
 }

@@ -48,6 +48,9 @@ Node *resolve(Network *net, Symbol *symbol);
 /* "cell.v" */
 const char *full_name(const Network *net, const Symbol *symbol);
 
+/* Refuses Brian2's spelling of a name at a synapse's end, such as v_post, and gives ours. */
+void refuse_suffix(const Network *net, const Group *group, const Mention *m);
+
 Group *population_named(Network *net, Entry name);
 
 /* The names of a group's symbols that have the role. */

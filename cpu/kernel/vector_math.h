@@ -1,16 +1,8 @@
-/* Functions on vectors. Those that neuron models lean on are vector code; the others go through
- * the C library, lane by lane. */
+/* Arithmetic on vectors, and what the float32 functions stand on. */
 #define EACH_LANE(linkage, type, name, formula)                                                    \
     linkage type type##_##name(type x) {                                                           \
         type result;                                                                               \
         FOR_LANES(n) result[n] = formula(x[n]);                                                    \
-        return result;                                                                             \
-    }
-
-#define EACH_PAIR(type, name, second, formula)                                                     \
-    SUBROUTINE type type##_##name(type x, second y) {                                              \
-        type result;                                                                               \
-        FOR_LANES(n) result[n] = formula(x[n], y[n]);                                              \
         return result;                                                                             \
     }
 
@@ -27,9 +19,7 @@
     }                                                                                              \
     FUNCTION type type##_reciprocal(type x) {                                                      \
         return 1 / x;                                                                              \
-    }                                                                                              \
-    EACH_PAIR(type, modulo, type, double_modulo)                                                   \
-    EACH_PAIR(type, atan2, type, atan2)
+    }
 
 ARITHMETIC(f32, i32, 0x7FFFFFFF)
 ARITHMETIC(f64, i64, 0x7FFFFFFFFFFFFFFFLL)
@@ -39,22 +29,13 @@ EACH_LANE(FUNCTION, f32, sqrt, __builtin_sqrtf)
 EACH_LANE(FUNCTION, f64, floor, __builtin_floor)
 EACH_LANE(FUNCTION, f64, ceil, __builtin_ceil)
 EACH_LANE(FUNCTION, f64, sqrt, __builtin_sqrt)
-EACH_LANE(SUBROUTINE, f64, log, log)
-EACH_LANE(SUBROUTINE, f64, log1p, log1p)
-EACH_LANE(SUBROUTINE, f64, log10, log10)
-EACH_LANE(SUBROUTINE, f64, sin, sin)
-EACH_LANE(SUBROUTINE, f64, cos, cos)
-EACH_LANE(SUBROUTINE, f64, tan, tan)
-EACH_LANE(SUBROUTINE, f64, sinh, sinh)
-EACH_LANE(SUBROUTINE, f64, cosh, cosh)
-EACH_LANE(SUBROUTINE, f64, sign, double_sign)
-EACH_PAIR(f64, pow, f64, pow)
-EACH_PAIR(f64, poisson, i32, double_poisson)
 
 /* Without the instruction, a product and a sum: emulating it would be far slower. */
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+#define HAS_FMA 1
 #define FUSED(builtin, a, b, c) builtin(a, b, c)
 #else
+#define HAS_FMA 0
 #define FUSED(builtin, a, b, c) ((a) * (b) + (c))
 #endif
 
@@ -80,54 +61,7 @@ FUNCTION f64 f64_fma(f64 a, f64 b, f64 c) {
 #endif
 }
 
-/* Splits x into k ln 2 + r. Gives exp(r) - 1, and 2^k as two factors that cannot overflow. */
-FUNCTION f64 split_exp(f64 x, f64 *first, f64 *second) {
-    static const double inverse_factorials[] = {
-        1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040,
-        1.0 / 720,       1.0 / 120,      1.0 / 24,      1.0 / 6,      1.0 / 2};
-    const f64 rounder = f64_all(0x1.8p52);
-    x = f64_select(MASK(x > 710), f64_all(710), f64_select(MASK(x < -750), f64_all(-750), x));
-    const f64 rounded = f64_fma(x, f64_all(1.4426950408889634), rounder), k = rounded - rounder;
-    const f64 r =
-        f64_fma(k, f64_all(-1.9082149292705877e-10), f64_fma(k, f64_all(-0.69314718036912382), x));
-    f64 sum = f64_all(1.0 / 6227020800);
-    UNROLL_ROUNDS for (int n = 0; n < 11; n++) sum =
-        f64_fma(sum, r, f64_all(inverse_factorials[n]));
-    const u64 biased = (u64)rounded - (u64)rounder + 2 * 1023, half = biased >> 1;
-    *first = (f64)(half << 52);
-    *second = (f64)((biased - half) << 52);
-    return f64_fma(sum * r, r, r);
-}
-
-FUNCTION f64 f64_exp(f64 x) {
-    f64 first, second;
-    const f64 rise = split_exp(x, &first, &second);
-    return f64_fma(rise, first, first) * second;
-}
-
-FUNCTION f64 f64_expm1(f64 x) {
-    f64 first, second;
-    const f64 rise = split_exp(x, &first, &second), power = first * second;
-    return f64_select(MASK(x > 40), f64_fma(rise, first, first) * second,
-                      f64_fma(rise, power, power - 1));
-}
-
-FUNCTION f64 f64_exprel(f64 x) {
-    return f64_select(MASK(x == 0), f64_all(1), f64_expm1(x) / x);
-}
-
-FUNCTION f64 f64_bernoulli(f64 x) {
-    return f64_select(MASK(x == 0), f64_all(1), x / f64_expm1(x));
-}
-
-FUNCTION f64 f64_sigmoid(f64 x) {
-    return 1 / (1 + f64_exp(-x));
-}
-
-FUNCTION f64 f64_tanh(f64 x) {
-    const f64 rise = f64_expm1(2 * f64_select(MASK(x > 20), f64_all(20), x));
-    return rise / (rise + 2);
-}
+#include "cpu/kernel/vector_float64.h"
 
 #if !FLOAT64
 #define f32_bits(x) ((u32)(x))
@@ -135,6 +69,9 @@ FUNCTION f64 f64_tanh(f64 x) {
 #define f32_quick_sqrt f32_sqrt
 #define f32_quick_sin f32_sin
 #define f32_quick_cos f32_cos
+#define f32_modulo(x, y) CONVERT(f32, f64_modulo(CONVERT(f64, x), CONVERT(f64, y)))
+#define f32_atan2(y, x) CONVERT(f32, f64_atan2(CONVERT(f64, y), CONVERT(f64, x)))
+EACH_LANE(SUBROUTINE, f32, erf, erff)
 
 /* 2^x between -1/2 and 1/2. */
 FUNCTION f32 small_exp2(f32 x) {

@@ -36,6 +36,17 @@ static Wide modulo(Wide x, Wide y) {
     X("sinh(x)", sinhl(x), true, 0)                                                                \
     X("cosh(x)", coshl(x), true, 0)                                                                \
     X("tanh(x)", tanhl(x), true, 0)                                                                \
+    X("asin(x)", asinl(x), true, 0)                                                                \
+    X("acos(x)", acosl(x), true, 0)                                                                \
+    X("atan(x)", atanl(x), true, 0)                                                                \
+    X("asinh(x)", asinhl(x), true, 0)                                                              \
+    X("acosh(x)", acoshl(x), true, 0)                                                              \
+    X("atanh(x)", atanhl(x), true, 0)                                                              \
+    X("log2(x)", log2l(x), true, 0.1)                                                              \
+    X("erf(x)", erfl(x), true, 0)                                                                  \
+    X("softplus(x)", x > 50 ? x : log1pl(expl(x)), true, 0)                                        \
+    X("round(x)", fabsl(x) < 0.5 ? 0 : fabsl(x) < 1e18 ? floorl(x + 0.5L) : x, true, 0)            \
+    X("x // y", roundl((x - modulo(x, y)) / y), !isinf(y) && !(fabsl(x / y) > 1e6), 0)             \
     X("sigmoid(x)", 1 / (1 + expl(-x)), true, 0)                                                   \
     X("abs(x)", fabsl(x), true, 0)                                                                 \
     X("sign(x)", x > 0 ? 1 : x < 0 ? -1 : x, true, 0)                                              \
@@ -157,4 +168,41 @@ TEST_EACH(functions_are_accurate_over_their_range, 2) {
         }
     }
     ck_assert_msg(!faults.length, "%.3000s", faults.data);
+}
+
+/* The C library gives these exactly, and models count on it. */
+TEST(whole_results_are_exact_in_float64) {
+    nb_batch *batch = open_configured(json_text(
+        "{'version': 1, 'dt': 1, 'method': 'euler', 'precision': 'float64', 'populations': {'c': {"
+        " 'size': 16, 'state': {'n': 'i', 'ten': '10^i', 'two': '2^(i - 60)', 'three': '3^i',"
+        " 'wrong': 0}, 'on_tick': ['wrong = (log10(ten) != n) + (log2(two) != n - 60) +"
+        " (10^n != ten) + (2^(n - 60) != two) + ((3 + 0 * n)^n != three) + (cos(0 * n) != 1) +"
+        " (log(1 + 0 * n) != 0) + ((n + 1) // (n + 1) != 1) + ((1 + 0 * n) // 0.1 != 9)']}}}"));
+    step(batch, 1);
+    Values wrong = get_values(batch, "c.wrong");
+    for (int k = 0; k < wrong.count; k++)
+        ck_assert_msg(wrong.at[k] == 0, "%g results are inexact for %d", wrong.at[k], k);
+}
+
+/* Against central differences of the functions themselves, through exp_euler's step. */
+TEST(slopes_match_the_functions) {
+    static const char *const names[] = {"asin",  "acos", "atan", "asinh",   "acosh",
+                                        "atanh", "log2", "erf",  "softplus"};
+    Text states = {.arena = test_arena}, equations = states;
+    for (int k = 0; k < COUNT_OF(names); k++) {
+        double x = same_text(names[k], "acosh") ? 1.7 : 0.7;
+        text_add(
+            &states,
+            ", 'x%d': %g, 'y%d': '%g + %s(%g) * exprel((%s(%g + 1e-6) - %s(%g - 1e-6)) / 2e-6)'", k,
+            x, k, x, names[k], x, names[k], x, names[k], x);
+        text_add(&equations, ", 'dx%d/dt = %s(x%d)'", k, names[k], k);
+    }
+    nb_batch *batch = open_configured(
+        json_text("{'version': 1, 'dt': 1, 'method': 'exp_euler', 'precision': 'float64',"
+                  " 'populations': {'c': {'state': {%s}, 'equations': [%s]}}}",
+                  states.data + 1, equations.data + 1));
+    step(batch, 1);
+    for (int k = 0; k < COUNT_OF(names); k++)
+        assert_close(names[k], get_values(batch, formatted(test_arena, "c.x%d", k)),
+                     get_values(batch, formatted(test_arena, "c.y%d", k)), 1e-8, 0);
 }

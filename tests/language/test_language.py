@@ -53,6 +53,19 @@ REFUSALS = [
     (rate("1 < v < 2"), "cannot be chained"),
     (rate("max(v, 1, 2)"), "'max' takes 2 arguments, not 3"),
     (rate("randn()"), "write normal(0, 1)"),
+    (rate("coth(v)"), "1 / tanh(x)"),
+    (rate("arccos(v)"), "write acos(x)"),
+    (rate("sqtr(v)"), "did you mean 'sqrt'? Or choose from: exp, "),
+    (rate("Exp(v)"), "did you mean 'exp'"),
+    (rate("v ./ 2"), "'./'; write '/'"),
+    (rate("10 mV"), "numbers carry no units"),
+    (rate("3 * nS"), "numbers carry no units"),
+    (synapses(equations=["post.s += v_pre"]), "write 'pre.v'"),
+    (synapses(equations=["s_post += 1"]), "write 'post.s'"),
+    (cell(equations=["1 + a * dv/dt = 2"]), "column 3: expected only a product or a bracket"),
+    (cell(equations=["dv/dt * a = 2"]), "'tau * dx/dt = ...'"),
+    (cell(equations=["tua * dv/dt = 2"]), "column 1: unknown name 'tua'"),
+    (cell(on_tick=["a * dv/dt = 2"]), "a d/dt belongs in 'equations'"),
     (rate("np.exp(v)"), "unknown name 'np.exp'"),
     (rate("c.v"), "reads its own names bare"),
     (rate("j"), "unknown name 'j'"),
@@ -104,6 +117,20 @@ def test_refusal_names_place_and_cause(batch, config, words):
         batch.plan(config)
     assert refusal.value.status == 1
     assert str(refusal.value).startswith("/") and words in str(refusal.value)
+
+
+OTHER_MATHEMATICS = [
+    *(rate(f"{name}(v)") for name in ("sind", "acoth", "asech", "erfi", "gamma", "exp3", "dsigmoid", "lognormal")),
+    *(measure(of="c.v", stat=name) for name in ("median", "sem", "var", "mad", "fast")),
+    *(network(method=name) for name in ("rk3", "rk45", "heun", "imp_euler")),
+]
+
+
+@pytest.mark.parametrize("config", OTHER_MATHEMATICS)
+def test_no_suggestion_changes_the_mathematics(batch, config):
+    with pytest.raises(Refused, match="choose from") as refusal:
+        batch.plan(config)
+    assert "did you mean" not in str(refusal.value)
 
 
 SWEPT_TWICE = [{"axis": "x", "set": {"g": [1, 2]}}, {"axis": "y", "set": {"c.a": [1, 2]}}]
