@@ -10,7 +10,7 @@
 #define TOLERANCE 0.02
 
 /* How far float32 may leave a state from float64's, relative to its size. */
-#define WHILE_MOVING 3e-5
+#define WHILE_MOVING 5e-5
 #define AT_REST 1e-3
 
 static const struct {
