@@ -145,13 +145,30 @@ static void add_drawn(Layout *layout, const Variable *array) {
     add_column(layout, drawn)->source = array->name;
 }
 
-static void put_column(Text *json, const Column *column) {
+/* A readout's unit is that of its errors. */
+static const char *unit_of(const Network *net, const Listed *array) {
+    if (same_text(array->kind, "times"))
+        return json_string_value(json_object_get(net->root.json, "time_unit"));
+    const char *ending = strchrnul(array->name, '.');
+    bool has_unit = same_text(array->kind, "record") || same_text(array->kind, "measure") ||
+                    (same_text(array->kind, "readout") && !same_text(ending, ".weights"));
+    size_t length = (size_t)(ending - array->name);
+    FOR_EACH (output, net->outputs)
+        if (has_unit && strncmp(output->name, array->name, length) == 0 && !output->name[length])
+            return json_string_value(json_object_get(output->entry.json, "unit"));
+    return NULL;
+}
+
+static void put_column(Text *json, const Network *net, const Column *column) {
     const Listed *array = &column->array;
     put_open(json, array->name, '{');
     put_text(json, "kind", array->kind);
     put_text(json, "dtype", array->dtype ? dtype_name(array->dtype) : "text");
     put_texts(json, "dims", array->shape.dims, array->shape.ndim);
     put_wholes(json, "shape", array->shape.extents, array->shape.ndim);
+    const char *unit = unit_of(net, array);
+    if (unit)
+        put_text(json, "unit", unit);
     if (column->source)
         put_text(json, "array", column->source);
     if (column->axis)
@@ -208,7 +225,7 @@ void put_result(Text *json, const Network *net, Listing listing, Variables drawn
     put_open(json, "result", '{');
     put_open(json, "arrays", '{');
     FOR_EACH (column, layout.columns)
-        put_column(json, column);
+        put_column(json, net, column);
     put_close(json, '}');
     put_open(json, "axes", '[');
     FOR_EACH (axis, net->axes)

@@ -94,7 +94,8 @@ static void add_array(Dataset *dataset, const Request *request, const char *name
     Zarr *zarr = &array->zarr;
     zarr->dtype = array->kind == TEXT ? 0 : dtype_named(text_at(entry, "dtype"));
     zarr->dims = json_incref(json_object_get(entry, "dims"));
-    zarr->attributes = json_pack("{ss}", "kind", kind_names[array->kind]);
+    zarr->attributes = json_pack("{ss sO*}", "kind", kind_names[array->kind], "unit",
+                                 json_object_get(entry, "unit"));
     for (; zarr->ndim < (int)json_array_size(zarr->dims); zarr->ndim++)
         zarr->shape[zarr->ndim] = max64(whole_item(json_object_get(entry, "shape"), zarr->ndim), 0);
     switch (array->kind) {

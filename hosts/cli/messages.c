@@ -16,6 +16,7 @@ static bool is_json;
 static struct {
     bool is_wanted, is_shown;
     double first_fraction, start_time, last_time;
+    double mark_time, mark_fraction; /* from which the pace is measured */
 } bar;
 
 void speak_json(void) {
@@ -95,6 +96,17 @@ static int bar_width(void) {
     return (int)clamp64(size.ws_col - BESIDE_BAR, 0, WIDEST_BAR);
 }
 
+/* Or 0 if it cannot be told yet. Wiring and initial values come before the first tick, and must not
+ * count towards the pace. */
+static double seconds_left(double now, double fraction) {
+    static const double START_UP = 0.5, LEAST_MEASURED = 1;
+    if (!bar.mark_time && fraction > bar.first_fraction && now - bar.start_time >= START_UP)
+        bar.mark_time = now, bar.mark_fraction = fraction;
+    double spent = now - bar.mark_time, gained = fraction - bar.mark_fraction;
+    return bar.mark_time && spent >= LEAST_MEASURED && gained > 0 ? spent * (1 - fraction) / gained
+                                                                  : 0;
+}
+
 void show_bar(double fraction) {
     double now = seconds_now();
     if (!bar.is_wanted || (bar.is_shown && now - bar.last_time < 0.1 && fraction < 1))
@@ -108,11 +120,9 @@ void show_bar(double fraction) {
     char cells[WIDEST_BAR + 1] = "";
     for (int k = 0, width = bar_width(); k < width; k++)
         cells[k] = k + 0.5 < fraction * width ? '#' : '-';
-    double gained = fraction - bar.first_fraction, spent = now - bar.start_time;
-    bool can_tell = gained > 0 && spent > 1;
+    double left = seconds_left(now, fraction);
     fprintf(stderr, "\r[%s] %3d%%  %s%s\033[K", cells, (int)(100 * fraction),
-            can_tell ? time_label(spent * (1 - fraction) / gained).text : "",
-            can_tell ? " left" : "");
+            left > 0 ? time_label(left).text : "", left > 0 ? " left" : "");
 }
 
 void clear_bar(void) {

@@ -18,6 +18,7 @@ enum { LEAST_REPLAY_SECONDS = 20 };
 typedef struct Tally {
     double least, most, sum;
     int64_t count, undefined;
+    int64_t least_row, most_row;
 } Tally;
 
 typedef struct Profile {
@@ -51,8 +52,10 @@ static void add_values(Tally *tally, const Table *table, const Array *array) {
             tally->undefined++;
             continue;
         }
-        tally->least = tally->count ? fmin(tally->least, values[k]) : values[k];
-        tally->most = tally->count ? fmax(tally->most, values[k]) : values[k];
+        if (!tally->count || values[k] < tally->least)
+            tally->least = values[k], tally->least_row = table->row;
+        if (!tally->count || values[k] > tally->most)
+            tally->most = values[k], tally->most_row = table->row;
         tally->sum += values[k];
         tally->count++;
     }
@@ -137,6 +140,21 @@ static void print_measures(const Summary *s) {
         fputc('\n', s->stream);
     }
     fputc('\n', s->stream);
+}
+
+/* Of scores, and of whatever else is one number for each simulation. Ties go to the first. */
+static void print_extremes(const Summary *s, const Request *request) {
+    bool has_printed = false;
+    FOR_EACH (array, s->dataset) {
+        const Tally *tally = &s->tallies[array - s->dataset->arrays];
+        if (tally->least == tally->most || zarr_cell_items(&array->zarr) != 1)
+            continue;
+        fprintf(s->stream, "%s is lowest in simulation %" PRId64 ", and highest in %" PRId64 "\n",
+                array->name, simulation_at(request, tally->least_row),
+                simulation_at(request, tally->most_row));
+        has_printed = true;
+    }
+    fputs(has_printed ? "\n" : "", s->stream);
 }
 
 /* A few points tell nothing of random samples or of an unsorted table. */
@@ -227,6 +245,7 @@ void summarize(const Request *request, const Dataset *dataset, Effort effort) {
     if (!request->options->quiet) {
         if (s.shown_count)
             print_measures(&s);
+        print_extremes(&s, request);
         for (int k = 0; s.shown_count && k < s.profile_count; k++)
             if (is_telling(&s.profiles[k]))
                 print_profile(&s, &s.profiles[k]);

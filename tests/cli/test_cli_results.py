@@ -61,6 +61,8 @@ def test_demo_opens_without_a_warning_and_has_the_known_rates(tmp_path):
     np.testing.assert_allclose(rate.sel({"cell.g_k": 36, "cell.i_ext": [0, 5, 10, 20]}), [0, 0, 68.3, 86.4], atol=1)
     summary = next(line.split() for line in done.stdout.splitlines() if line.startswith("rate"))
     np.testing.assert_allclose([float(word) for word in summary[1:]], [0, rate.mean(), rate.max()], rtol=1e-3)
+    rates = result.rate.values.ravel()
+    assert f"rate is lowest in simulation {rates.argmin()}, and highest in {rates.argmax()}\n" in done.stdout
     assert result.attrs["device_name"] in done.stdout and "neuron ticks/s" in done.stdout
 
 

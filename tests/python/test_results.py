@@ -1,10 +1,12 @@
 """nb.run, nb.open and nb.unstack."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import types
 
 import neurobatch as nb
 import numpy as np
@@ -124,6 +126,16 @@ def test_doubts_and_failed_simulations_are_warned_of_once(to_store, tmp_path):
     doubt, failure = (str(warning.message) for warning in caught)
     assert "idle" in doubt and failure.startswith("2 of 4 simulations failed, number 1 first")
     assert list(result["status"]) == [0, 1, 0, 1]
+
+
+def test_the_time_left_does_not_count_the_start_up(monkeypatch, capsys):
+    """After 3 s of start-up, the work takes 30 s."""
+    clock = [0]
+    monkeypatch.setattr(_progress, "time", types.SimpleNamespace(monotonic=lambda: clock[0]))
+    bar = _progress.Progress(True)
+    for clock[0] in 3.1, 3.6, 5:
+        bar.update((clock[0] - 3) / 30)
+    assert re.findall(r"(\S+) left", capsys.readouterr().err) == ["0:00:28"]
 
 
 def test_progress_rises_through_the_slices(monkeypatch):

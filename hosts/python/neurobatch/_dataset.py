@@ -57,9 +57,8 @@ def to_dataset(description: Description, arrays: Mapping[str, np.ndarray], whole
     data: dict[str, xr.Variable] = {}
     coordinates: dict[str, xr.Variable] = {}
     for name, array in description["result"]["arrays"].items():
-        variable = xr.Variable(
-            array["dims"], _values(description, name, arrays, whole["ticks"]), {"kind": array["kind"]}
-        )
+        labels = {key: array[key] for key in ("kind", "unit") if key in array}
+        variable = xr.Variable(array["dims"], _values(description, name, arrays, whole["ticks"]), labels)
         if array["kind"] == "spikes":
             variable.attrs["columns"] = ["tick", "simulation", "neuron"]
         (data if array["kind"] in OUTPUTS else coordinates)[name] = variable

@@ -11,6 +11,7 @@ from ._open import PathName
 from ._open import open as open_result
 from ._plot_measures import choose_axes, draw_measure
 from ._plot_records import draw_raster, draw_traces
+from ._plot_style import Scale
 from ._unstack import axes_of
 
 if TYPE_CHECKING:
@@ -48,13 +49,17 @@ def plot(
     simulations: Sequence[int] | None = None,
     neurons: Sequence[int] | None = None,
     over: str | Sequence[str] | None = None,
+    scale: Scale | None = None,
 ) -> "Figure":
     """Draws the named outputs of a result or a store, or all of them, and returns matplotlib's figure.
 
     Traces and rasters show `simulations`, by default a few from across the batch. A measure is drawn over the one
     or two axes or swept targets of `over`, by default the longest axes that sweep something, and is averaged over
-    the other axes and over its elements. `neurons` keeps only these, everywhere.
+    the other axes and over its elements. `neurons` keeps only these, everywhere. `scale` is that of the measures: by
+    default "log" for one that spans decades, as a loss does, and otherwise "linear".
     """
+    if scale not in (None, "linear", "log"):
+        raise InvalidError(f"`scale` is 'linear' or 'log', not {scale!r}")
     if not isinstance(result, xr.Dataset):
         result = open_result(result)
     axes = choose_axes(result, axes_of(result), [over] if isinstance(over, str) else over)
@@ -63,14 +68,17 @@ def plot(
     columns = math.ceil(len(chosen) / rows)
     pyplot = _pyplot()
     width = _PANEL_INCHES[0] * max(columns, 1.4)
-    figure: Figure = pyplot.figure(figsize=(width, _PANEL_INCHES[1] * rows), layout="constrained")
+    from ._plot_figure import ResultFigure
+
+    size = (width, _PANEL_INCHES[1] * rows)
+    figure: Figure = pyplot.figure(FigureClass=ResultFigure, figsize=size, layout="constrained")
     try:
         for name, panel in zip(chosen, figure.subfigures(rows, columns, squeeze=False).flat, strict=False):
             kind = result[name].attrs.get("kind")
             if kind in ("record", "spikes"):
                 (draw_traces if kind == "record" else draw_raster)(panel, result, name, simulations, neurons)
             else:
-                draw_measure(panel, result, name, axes, neurons)
+                draw_measure(panel, result, name, axes, neurons, scale)
     except BaseException:
         pyplot.close(figure)
         raise

@@ -27,12 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--over", type=_words, metavar="AXIS[,AXIS]", help="the axes or targets of a measure")
     parser.add_argument("--simulations", type=_numbers, metavar="N,...", help="for traces and rasters (a few)")
     parser.add_argument("--neurons", type=_numbers, metavar="N,...", help="keep only these")
+    parser.add_argument("--scale", choices=["linear", "log"], help="of the measures (log where they span decades)")
     parser.add_argument("--dpi", type=float, default=120, help="pixels an inch (120)")
 
 
 def main(arguments: argparse.Namespace) -> int:
     os.environ["MPLBACKEND"] = "agg"  # no window is wanted, and there may be no display
-    choices = {key: getattr(arguments, key) for key in ("simulations", "neurons", "over")}
+    choices = {key: getattr(arguments, key) for key in ("simulations", "neurons", "over", "scale")}
     stores = arguments.stores
     figure = plot(stores if len(stores) > 1 else stores[0], *arguments.show, **choices)
     try:

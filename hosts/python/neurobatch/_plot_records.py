@@ -1,7 +1,7 @@
 """Traces and rasters."""
 
+import itertools
 import json
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +9,13 @@ import numpy as np
 import xarray as xr
 
 from ._errors import InvalidError
+from ._plot_style import FAILURE_COLOUR, failed_simulations, note_failures, plain, with_unit
 
 Numbers = Sequence[int] | None
 
 _SIMULATIONS = 4
 _TRACES = 8  # in one simulation's row
-_LABELLED_TARGETS = 3
+_CAPTION_CHARACTERS = 72
 
 
 def positions_of(wanted: Sequence[int], labels: np.ndarray, what: str, name: str) -> list[int]:
@@ -43,26 +44,59 @@ def _choose(simulations: Numbers, held: np.ndarray, name: str) -> list[int]:
     return _spread(len(held), _SIMULATIONS)
 
 
-def _caption(result: xr.Dataset, simulation: int) -> str:
-    targets = [name for axis in result.attrs["axes"] for name in axis["targets"] if name in result.coords]
-    if simulation not in result["simulation"]:
-        targets = []
-    values = [f"{name} = {result[name].sel(simulation=simulation).item():.4g}" for name in targets[:_LABELLED_TARGETS]]
-    text = ", ".join(values + ["..."] * (len(targets) > _LABELLED_TARGETS))
-    return textwrap.shorten(f"simulation {simulation}" + f": {text}" * bool(text), 75, placeholder=" ...")
+def _telling_names(result: xr.Dataset, shown: np.ndarray) -> list[str]:
+    """The coordinates that tell simulations apart: one of each axis, then another of each, and so on."""
+    held = result["simulation"].values
+    among = np.flatnonzero(np.isin(held, shown)) if len(shown) > 1 else _spread(len(held), 1000)
+    of_axes = []
+    for axis in result.attrs["axes"]:
+        names = [*axis.get("labels", []), *axis["targets"]] or [axis["index"]]
+        kinds = {name: len(np.unique(result[name][among])) for name in names if name in result.coords}
+        varying = [name for name in kinds if kinds[name] > 1 or (len(held) == 1 and axis["count"] > 1)]
+        of_axes.append(sorted(varying, key=kinds.__getitem__, reverse=True))
+    return [name for names in itertools.zip_longest(*of_axes) for name in names if name]
 
 
-def _rows(panel: Any, result: xr.Dataset, name: str, simulations: np.ndarray) -> Any:
+def _caption(result: xr.Dataset, simulation: int, names: Sequence[str], has_failed: bool) -> str:
+    caption = f"simulation {simulation}" + " failed" * has_failed
+    for k, name in enumerate(names if simulation in result["simulation"] else []):
+        value = result[name].sel(simulation=simulation).item()
+        text = f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {str(value)[:30]}"
+        if k and len(caption) + len(text) > _CAPTION_CHARACTERS:
+            return f"{caption}, ..."
+        caption += f"{',' if k else ':'} {text}"
+    return caption
+
+
+def _time_label(result: xr.Dataset) -> str:
+    times = [array for array in result.coords.values() if array.attrs.get("kind") == "times"]
+    return with_unit("time", times[0]) if times else "time"
+
+
+def _rows(panel: Any, result: xr.Dataset, title: str, simulations: np.ndarray) -> Any:
     """Axes above each other, one for each simulation."""
     rows = panel.subplots(max(len(simulations), 1), sharex=True, sharey=True, squeeze=False)[:, 0]
+    names, failed = _telling_names(result, simulations), failed_simulations(result)
     for row, simulation in zip(rows, simulations, strict=False):
-        row.set_title(_caption(result, simulation), loc="left", fontsize="x-small", pad=2)
+        style = {"color": FAILURE_COLOUR} if simulation in failed else {}
+        caption = plain(_caption(result, simulation, names, simulation in failed))
+        row.set_title(caption, loc="left", fontsize="x-small", pad=2, **style)
         row.spines[["top", "right"]].set_visible(False)
         row.tick_params(labelsize="small")
-    rows[-1].set_xlabel("time")
+    rows[-1].set_xlabel(_time_label(result))
     rows[-1].locator_params(axis="x", nbins=5)
-    panel.suptitle(name)
+    panel.suptitle(title)
     return rows
+
+
+def _fit_to_sound_traces(rows: Any, has_failed: np.ndarray) -> None:
+    """A trace on its way to infinity would flatten the others."""
+    sound = [line.get_ydata() for row in rows[~has_failed] for line in row.lines]
+    values = np.concatenate([[], *sound])
+    values = values[np.isfinite(values)]
+    if has_failed.any() and values.size:
+        margin = 0.1 * (np.ptp(values) or abs(values[0]) or 1)
+        rows[0].set_ylim(values.min() - margin, values.max() + margin)
 
 
 def draw_traces(panel: Any, result: xr.Dataset, name: str, simulations: Numbers, neurons: Numbers) -> None:
@@ -70,16 +104,21 @@ def draw_traces(panel: Any, result: xr.Dataset, name: str, simulations: Numbers,
     time, across, *elements = record.dims
     record = record.isel({across: _choose(simulations, record[across].values, name)})
     indices = list(np.ndindex(*record.shape[2:]))
+    title = with_unit(name, record)
     if neurons is None and len(indices) > _TRACES:
-        name = f"{name} ({_TRACES} of {len(indices)} elements)"
+        title += f", {_TRACES} of {len(indices)} elements"
         indices = [indices[k] for k in _spread(len(indices), _TRACES)]
-    rows = _rows(panel, result, name, record[across].values)
+    rows = _rows(panel, result, title, record[across].values)
     for position in range(record.sizes[across]):
         traces = record[:, position].values
         for index in indices:
             label = ",".join(str(record[dim].values[k]) for dim, k in zip(elements, index, strict=True))
             rows[position].plot(record[time].values, traces[:, *index], linewidth=0.8, label=label)
         rows[position].margins(x=0)
+    if record.sizes[across]:
+        _fit_to_sound_traces(rows, np.isin(record[across].values, failed_simulations(result)))
+    if record.sizes[time] > 1:  # a failed trace ends early
+        rows[0].set_xlim(record[time].values[[0, -1]])
     if len(indices) > 1 and record.sizes[across]:
         panel.legend(*rows[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize="small")
 
@@ -103,9 +142,10 @@ def draw_raster(panel: Any, result: xr.Dataset, name: str, simulations: Numbers,
         spikes = spikes[np.isin(spikes[:, 2], neurons)]
     fired = np.unique(spikes[:, 2])
     if len(fired) <= 1 and simulations is None and len(held) > _SIMULATIONS:
-        axes, spikes = panel.subplots(), spikes[np.isin(spikes[:, 1], held)]
+        axes, spikes = panel.subplots(), spikes[np.isin(spikes[:, 1], np.setdiff1d(held, failed_simulations(result)))]
         _dots(axes, spikes[:, 0] * dt, spikes[:, 1], window, range(held.min(), held.max() + 1), 190)
-        axes.set(xlabel="time", ylabel="simulation")
+        axes.set(xlabel=_time_label(result), ylabel="simulation")
+        note_failures(axes, result)
         panel.suptitle(name)
         return
     chosen = held[_choose(simulations, held, name)]

@@ -4,6 +4,7 @@ import sys
 import time
 
 DELAY = 1.0  # seconds; a shorter run shows nothing
+_START_UP = 0.5  # seconds, after which the first progress starts the clock for the time left
 _PERIOD = 0.2
 _WIDTH = 30
 
@@ -25,14 +26,23 @@ class Progress:
         self._start = time.monotonic()
         self._due = self._start + DELAY
         self._line = ""
+        self._mark: tuple[float, float] | None = None  # a time and its fraction
+
+    def _time_left(self, now: float, fraction: float) -> str:
+        """Compiling and wiring come before the first tick, and must not count towards the pace."""
+        if not self._mark:
+            self._mark = (now, fraction) if fraction > 0 and now - self._start >= _START_UP else None
+            return ""
+        spent, gained = now - self._mark[0], fraction - self._mark[1]
+        return f", {_clock(spent * (1 - fraction) / gained)} left" if spent >= 1 and gained > 0 else ""
 
     def update(self, fraction: float) -> None:
         now = time.monotonic()
+        left = self._time_left(now, fraction)
         if not self._shown or now < self._due:
             return
         self._due = now + _PERIOD
         bar = "#" * int(fraction * _WIDTH)
-        left = f", {_clock((now - self._start) * (1 - fraction) / fraction)} left" if fraction > 0 else ""
         self._draw(f"[{bar:<{_WIDTH}}] {int(100 * fraction):3}%{left}")
 
     def _draw(self, line: str) -> None:
