@@ -130,8 +130,9 @@ static const char *nearest_name(const char *unknown, Strings known) {
 }
 
 const char *suggestion(Arena *arena, const char *unknown, Strings known) {
-    return word_choices(arena, nearest_name(unknown, known),
-                        known.count <= MOST_LISTED ? known : (Strings){0});
+    const char *nearest = nearest_name(unknown, known);
+    return word_choices(arena, nearest,
+                        !nearest && known.count <= MOST_LISTED ? known : (Strings){0});
 }
 
 /* The word in lower case, without punctuation, and with doubled letters single. */

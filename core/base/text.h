@@ -34,7 +34,7 @@ const char *bytes_text(Arena *arena, int64_t bytes);
  * the known ones. */
 const char *word_choices(Arena *arena, const char *nearest, Strings known);
 
-/* The same for a name, with the known ones only if they are few. It may be "". */
+/* The same for a name, with the known ones only if none is near and they are few. It may be "". */
 const char *suggestion(Arena *arena, const char *unknown, Strings known);
 
 /* Among words that each mean other mathematics, the one that was plainly meant; or NULL. */
