@@ -34,6 +34,7 @@ static void summarize(Compiled *compiled, const Program *p) {
 Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps) {
     Compiled *compiled = NEW(net->arena, Compiled);
     compiled->net = net;
+    make_arithmetic_safe(net);
     Tick *tick = build_tick(net);
     if (keeps_dumps)
         dump_tick(compiled, "built", tick);

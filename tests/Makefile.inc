@@ -36,6 +36,7 @@ DEVICE_TESTS += tests/compiler/test_long_kernels
 DEVICE_TESTS += tests/compiler/test_optimizer
 DEVICE_TESTS += tests/compiler/test_loaded_terms
 DEVICE_TESTS += tests/compiler/test_random_networks
+DEVICE_TESTS += tests/compiler/test_safe_arithmetic
 DEVICE_TESTS += tests/compiler/test_targets
 
 SCRIPT_TESTS = tests/abi/test_exports.sh

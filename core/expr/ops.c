@@ -63,6 +63,33 @@ static Node *of_product(Graph *g, Node *x, Node *y, Node *dx, Node *dy) {
     return sparse_add(g, sparse_multiply(g, dx, y), sparse_multiply(g, x, dy));
 }
 
+static bool may_overflow(const Node *node, int depth) {
+    if (!(node->traits & ON_STATE) || has_class(node, CLASS_ATOM) || !depth)
+        return false;
+    Op op = node->op;
+    if (op == OP_EXP || op == OP_EXPM1 || op == OP_EXPREL || op == OP_SINH || op == OP_COSH ||
+        op == OP_POWER || (op == OP_DIVIDE && node->operands[1]->traits & ON_STATE))
+        return true;
+    for (int k = 0; k < node->arity; k++)
+        if (may_overflow(node->operands[k], depth - 1))
+            return true;
+    return false;
+}
+
+/* Far out on the tail of 1 / (1 + exp(u)), the divisor's share is 0, but comes out as 0 * inf. */
+static Node *of_quotient(Graph *g, Node *f, Node *dx, Node *dy) {
+    enum { DEPTH = 8 };
+    Node *x = f->operands[0], *y = f->operands[1];
+    Node *slope = divide(g, sparse_subtract(g, dx, sparse_multiply(g, f, dy)), y);
+    if (!dy || !may_overflow(y, DEPTH))
+        return slope;
+    double huge = y->type == TYPE_FLOAT ? 1e28 : 1e280;
+    Node *is_on_tail = both(g, less(g, number(g, huge), apply1(g, OP_ABS, y)),
+                            less(g, apply1(g, OP_ABS, x), number(g, sqrt(huge))));
+    return choose(g, is_on_tail, convert(g, or_zero(g, sparse_divide(g, dx, y)), slope->type),
+                  slope);
+}
+
 static Node *of_power(Graph *g, Node *f, Node *dx, Node *dy) {
     Node *x = f->operands[0], *y = f->operands[1];
     Node *lower = apply2(g, OP_POWER, x, plus(g, y, -1));
@@ -116,7 +143,7 @@ PARTIALS(negate, negate(g, dx))
 PARTIALS(add, sparse_add(g, dx, dy))
 PARTIALS(subtract, sparse_subtract(g, dx, dy))
 PARTIALS(multiply, of_product(g, x, y, dx, dy))
-PARTIALS(divide, divide(g, sparse_subtract(g, dx, sparse_multiply(g, f, dy)), y))
+PARTIALS(divide, of_quotient(g, f, dx, dy))
 PARTIALS(modulo, sparse_subtract(g, dx, sparse_multiply(g, floored(g, divide(g, x, y)), dy)))
 PARTIALS(power, of_power(g, f, dx, dy))
 PARTIALS(fma, sparse_add(g, of_product(g, x, y, dx, dy), changes[2]))

@@ -1,4 +1,5 @@
-/* Repairs the removable 0/0 of rates such as (v + 40) / (1 - exp(-(v + 40) / 10)). */
+/* Repairs the removable 0/0 of rates such as (v + 40) / (1 - exp(-(v + 40) / 10)) as they are
+ * parsed, in values too. core/passes/limits.c has the general rule, for equations. */
 #ifndef NB_CORE_EXPR_SINGULAR_H
 #define NB_CORE_EXPR_SINGULAR_H
 

@@ -180,3 +180,28 @@ Network *read_network(Arena *arena, const char *config, FileAccess files) {
     digest_network(net);
     return net;
 }
+
+static void visit_statements(Statements statements, Visitor *visit, void *context) {
+    FOR_EACH (statement, statements)
+        visit(context, &statement->value);
+}
+
+static void visit_groups(Groups groups, Visitor *visit, void *context) {
+    FOR_EACH (group, groups) {
+        FOR_EACH (state, group->states) {
+            visit(context, &state->rate);
+            visit(context, &state->variable->value);
+        }
+        visit(context, &group->threshold);
+        const Statements lists[] = {group->on_tick, group->reset, group->on_pre, group->on_post};
+        for (int k = 0; k < COUNT_OF(lists); k++)
+            visit_statements(lists[k], visit, context);
+    }
+}
+
+void visit_expressions(Network *net, Visitor *visit, void *context) {
+    visit_groups(net->populations, visit, context);
+    visit_groups(net->projections, visit, context);
+    FOR_EACH (output, net->outputs)
+        visit(context, &output->of);
+}

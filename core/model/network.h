@@ -213,6 +213,11 @@ struct Network {
 /* Checks a configuration. Everything lives in the arena. Recurses as deeply as expressions do. */
 Network *read_network(Arena *arena, const char *config, FileAccess files);
 
+/* Shows the visitor each rate, initial value, test and statement, and then each output's
+ * expression. Those that are absent are NULL. */
+typedef void Visitor(void *context, Node **expression);
+void visit_expressions(Network *net, Visitor *visit, void *context);
+
 /* Refuses a network with so many names, lines and models that reading it would take long. */
 void count_definition(Network *net, const char *place);
 

@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-/* offset + weight / base, with a base that is not negative. */
+/* offset + weight / base, with a base that is not negative and constants of moderate size. */
 typedef struct Hyperbola {
-    Scaled offset, weight;
+    double offset, weight;
     Node *base;
 } Hyperbola;
 
@@ -30,13 +30,14 @@ static bool is_single(const Optimizer *o) {
 }
 
 static void note_hyperbola(Optimizer *o, Scaled sum, Scaled offset, Scaled term) {
-    if (offset.core || !term.core || term.core->op != OP_RECIPROCAL)
+    if (offset.core || offset.scale || term.scale || !term.core || term.core->op != OP_RECIPROCAL ||
+        !is_moderate(offset.factor) || !is_moderate(term.factor / offset.factor))
         return;
     Node *base = term.core->operands[0];
     if (range_of(&o->ranges, base).low < 0)
         return;
     Hyperbola *hyperbola = NEW(o->g->arena, Hyperbola);
-    *hyperbola = (Hyperbola){offset, {term.factor, term.scale, NULL}, base};
+    *hyperbola = (Hyperbola){offset.factor, term.factor, base};
     map_put(&o->hyperbolas, sum.core, hyperbola);
 }
 
@@ -51,9 +52,9 @@ static Scaled sum_of(Optimizer *o, Scaled a, Scaled b) {
 static bool invert_by_shift(Optimizer *o, const Hyperbola *h, Scaled *inverse) {
     enum { MOST_CANCELLATION = 16 };
     Graph *g = o->g;
-    double a = h->offset.factor, b = h->weight.factor, shift = b / a;
+    double a = h->offset, b = h->weight, shift = b / a;
     double least = range_of(&o->ranges, h->base).low;
-    if (h->offset.scale || h->weight.scale || !is_moderate(shift) || !is_moderate(shift / a) ||
+    if (!is_moderate(shift / a) ||
         (shift < 0 ? least + shift <= 0 : least * MOST_CANCELLATION < shift))
         return false;
     Node *rest = h->base, *const *x = rest->operands;
@@ -76,7 +77,8 @@ static Scaled inverted_hyperbola(Optimizer *o, const Hyperbola *h) {
     if (invert_by_shift(o, h, &inverse))
         return inverse;
     Node *y = minimum(g, h->base, number(g, is_single(o) ? 0x1p60 : 0x1p500));
-    Node *below = unscaled(g, scaled_sum(g, scaled_product(g, h->offset, scaled(y)), h->weight));
+    Node *below =
+        unscaled(g, scaled_sum(g, scaled_by(g, scaled(y), h->offset), constant(h->weight)));
     return scaled(multiply(g, y, apply1(g, OP_RECIPROCAL, below)));
 }
 
@@ -105,28 +107,29 @@ static Scaled inverse_of(Optimizer *o, Scaled a) {
 typedef struct Line {
     double slope;
     Node *rest;
-    Scaled offset;
+    double offset;
 } Line;
 
-/* Moves the outermost constant factor, or fixed term, out of the line's rest. A parameter stays
- * in it as a factor: it may be huge, and then (v - half) must cancel before it is scaled. */
-static bool peel(Graph *g, Line *line) {
+/* Moves the outermost constant factor or term out of the line's rest. A large term stays in it, and
+ * so does any parameter: (v - half) must then cancel before it is scaled. */
+static bool peel(Line *line) {
+    enum { LARGEST_OFFSET = 64 };
     Node *node = line->rest, *const *x = node->operands;
     if (!has_class(node, CLASS_ARITHMETIC) || !(node->traits & ON_STATE))
         return false;
-    int fixed = node->op == OP_NEGATE || !is_dynamic(x[1]);
-    double sign = node->op == OP_SUBTRACT ? -1 : 1;
-    bool is_sum = node->op == OP_ADD || node->op == OP_SUBTRACT;
     if (node->op == OP_NEGATE) {
-        line->slope *= -1;
-    } else if (is_sum && !is_dynamic(x[fixed]) && fabs(line->slope) <= 2) {
-        Scaled term = scaled_by(g, scaled(x[fixed]), line->slope * (fixed ? sign : 1));
-        line->offset = scaled_sum(g, line->offset, term);
+        *line = (Line){-line->slope, x[0], line->offset};
+        return true;
+    }
+    int fixed = x[1]->op == OP_CONSTANT;
+    double value = x[fixed]->number, sign = node->op == OP_SUBTRACT ? -1 : 1;
+    if (x[fixed]->op != OP_CONSTANT || (node->op == OP_DIVIDE && !fixed))
+        return false;
+    if (node->op == OP_MULTIPLY || node->op == OP_DIVIDE) {
+        line->slope = node->op == OP_MULTIPLY ? line->slope * value : line->slope / value;
+    } else if (fabs(line->slope * value) <= LARGEST_OFFSET) {
+        line->offset += value * (line->slope * (fixed ? sign : 1));
         line->slope *= fixed ? 1 : sign;
-    } else if (node->op == OP_MULTIPLY && x[fixed]->op == OP_CONSTANT) {
-        line->slope *= x[fixed]->number;
-    } else if (node->op == OP_DIVIDE && x[1]->op == OP_CONSTANT) {
-        line->slope /= x[1]->number;
     } else {
         return false;
     }
@@ -137,11 +140,11 @@ static bool peel(Graph *g, Line *line) {
 /* slope * node + offset as one multiply-add. Only for exponents, where the absolute error counts.
  */
 static Node *linear_exponent(Optimizer *o, Node *node, double slope, double offset) {
-    Line line = {slope, node, constant(offset)};
-    while (peel(o->g, &line))
+    Line line = {slope, node, offset};
+    while (peel(&line))
         continue;
     Scaled term = scaled_by(o->g, form_of(o, line.rest), line.slope);
-    return unscaled(o->g, line.offset.factor == 0 ? term : scaled_sum(o->g, term, line.offset));
+    return unscaled(o->g, line.offset == 0 ? term : scaled_sum(o->g, term, constant(line.offset)));
 }
 
 /* exp(sign * exponent + offset) */
@@ -167,9 +170,13 @@ static Scaled product_form(Optimizer *o, Node *a, Node *b) {
         a->number < 1)
         return scaled(exponential(o, b->operands[0], 1, log(a->number)));
     Scaled left = form_of(o, a);
-    if (b->op != OP_EXPREL || !(b->traits & ON_STATE) || b->type != o->g->real || !left.core)
+    if ((b->op != OP_EXPREL && b->op != OP_EXPM1) || !(b->traits & ON_STATE) ||
+        b->type != o->g->real || !left.core)
         return scaled_product(o->g, left, form_of(o, b));
-    return relaxation(o->g, left, form_of(o, b->operands[0]), range_of(&o->ranges, b->operands[0]));
+    Scaled z = form_of(o, b->operands[0]);
+    Range range = range_of(&o->ranges, b->operands[0]);
+    return b->op == OP_EXPREL ? times_exprel(o->g, left, z, range)
+                              : scaled_product(o->g, left, scaled(relaxed_share(o->g, z, range)));
 }
 
 static Scaled logarithm_of(Optimizer *o, Node *x) {
@@ -192,7 +199,7 @@ static Scaled compute_form(Optimizer *o, Node *node) {
     Graph *g = o->g;
     Node *const *x = node->operands;
     if (!(node->traits & ON_STATE) || node->type != g->real)
-        return scaled(node);
+        return scaled(node->traits & ON_STATE && is_floating(node->type) ? as_real(g, node) : node);
     switch (node->op) {
     case OP_FROZEN: return form_of(o, x[0]);
     case OP_NEGATE: return scaled_by(g, form_of(o, x[0]), -1);
@@ -205,6 +212,7 @@ static Scaled compute_form(Optimizer *o, Node *node) {
     case OP_LOG: return logarithm_of(o, x[0]);
     case OP_BERNOULLI:
         return is_single(o) ? bernoulli_of(o, x[0]) : with_optimized_operands(o, node, 0);
+    case OP_LAZY_SELECT:
     case OP_SELECT: return with_optimized_operands(o, node, 1);
     case OP_PRE:
     case OP_POST: return with_optimized_operands(o, node, 0);
@@ -240,7 +248,7 @@ Optimizer *new_optimizer(Graph *g) {
 }
 
 Node *optimize(Optimizer *o, Node *node) {
-    if (!(node->traits & ON_STATE))
+    if (!(node->traits & ON_STATE) || node->type != o->g->real)
         return node;
     return labelled(convert(o->g, unscaled(o->g, form_of(o, node)), node->type), node->label);
 }

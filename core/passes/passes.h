@@ -16,6 +16,9 @@ typedef void Observer(void *context, const char *pass, const Tick *tick);
 /* `options` are PassOptions joined by |. `observer` may be NULL. */
 void run_passes(Tick *tick, unsigned options, Observer *observer, void *context);
 
+/* safety.c: before the Tick is built, so that the methods take their slopes from the safe forms. */
+void make_arithmetic_safe(Network *net);
+
 /* arithmetic.c */
 void reuse_slopes(Tick *tick);
 void optimize_arithmetic(Tick *tick);

@@ -19,42 +19,46 @@ static Node *is_unusual(Graph *g, Node *x, double stretch, Range range) {
     return unusual;
 }
 
-/* drift * size * exprel(z) with a polynomial, which needs no special function. For other z both
- * factors are rescaled, or the reciprocal of a huge rate would vanish. */
-static Node *times_exprel(Graph *g, Node *drift, double size, Scaled form, Range range) {
-    static const double RESCALED = 0x1p-24;
+/* z as stretch * x, with a series for exprel(z) that takes the stretch into its terms. */
+typedef struct Exponent {
+    Node *x;
+    double stretch;
+    Series series;
+    Node *is_unusual;
+} Exponent;
+
+static Exponent exponent_of(Graph *g, Scaled z, Range range) {
     bool is_single = g->real == TYPE_FLOAT;
     Range fitted = {fmax(range.low, USUAL_EXPONENTS.low), fmin(range.high, USUAL_EXPONENTS.high)};
     Series series = exprel_series(fitted.low <= fitted.high ? fitted : USUAL_EXPONENTS,
                                   is_single ? 1e-6 : 4e-16);
-    bool folds =
-        !form.scale && fabs(log2(fabs(form.factor))) * series.degree <= (is_single ? 60 : 600);
-    Node *x = folds ? form.core : unscaled(g, form);
-    double stretch = folds ? form.factor : 1;
-    Node *unusual = is_unusual(g, x, stretch, range);
-    Node *far = times(g, apply1(g, OP_EXPREL, times(g, x, stretch)), size);
-    if (is_single) {
-        Node *grown = apply1(g, OP_EXP2, times(g, x, stretch * M_LOG2E));
+    bool folds = !z.scale && fabs(log2(fabs(z.factor))) * series.degree <= (is_single ? 60 : 600);
+    Node *x = folds ? z.core : unscaled(g, z);
+    double stretch = folds ? z.factor : 1;
+    return (Exponent){x, stretch, series, is_unusual(g, x, stretch, range)};
+}
+
+/* The polynomial needs no special function. For other z both factors are rescaled, or the
+ * reciprocal of a huge rate would vanish. */
+Scaled times_exprel(Graph *g, Scaled drift, Scaled z, Range range) {
+    static const double RESCALED = 0x1p-24;
+    Exponent e = exponent_of(g, z, range);
+    Node *rate = drift.scale ? unscaled(g, drift) : drift.core;
+    double size = drift.scale ? 1 : drift.factor;
+    Node *far = times(g, apply1(g, OP_EXPREL, times(g, e.x, e.stretch)), size);
+    if (g->real == TYPE_FLOAT) {
+        Node *grown = apply1(g, OP_EXP2, times(g, e.x, e.stretch * M_LOG2E));
         Node *rise =
-            apply3(g, OP_FMA, grown, number(g, size / stretch), number(g, -size / stretch));
-        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, times(g, x, RESCALED)));
-        drift = apply3(g, OP_LAZY_SELECT, unusual, times(g, drift, RESCALED), drift);
+            apply3(g, OP_FMA, grown, number(g, size / e.stretch), number(g, -size / e.stretch));
+        far = multiply(g, rise, apply1(g, OP_RECIPROCAL, times(g, e.x, RESCALED)));
+        rate = apply3(g, OP_LAZY_SELECT, e.is_unusual, times(g, rate, RESCALED), rate);
     }
-    return multiply(g, drift,
-                    apply3(g, OP_LAZY_SELECT, unusual, far, horner(g, &series, x, stretch, size)));
+    Node *near = horner(g, &e.series, e.x, e.stretch, size);
+    return scaled(multiply(g, rate, apply3(g, OP_LAZY_SELECT, e.is_unusual, far, near)));
 }
 
-/* The product's other factor, if `factor` is one of its two. */
-static Node *cofactor(const Node *product, const Node *factor) {
-    if (!product || product->op != OP_MULTIPLY)
-        return NULL;
-    Node *const *x = product->operands;
-    return x[0] == factor ? x[1] : x[1] == factor ? x[0] : NULL;
-}
-
-/* A gate's change is gap * rate * exprel(stretch * rate), which is gap * expm1(...) / stretch. So
- * where the gate may be fast, one exponential serves without a reciprocal or a branch. */
-static Node *relaxed_share(Graph *g, Node *rate, double stretch) {
+/* Where a float32 gate may be fast, one exponential serves without a branch. */
+static Node *share_without_branch(Graph *g, Node *rate, double stretch) {
     static const Range SLOW = {-0.0625, 0.0625};
     Series series = exprel_series(SLOW, 3e-6);
     Node *slow = multiply(g, horner(g, &series, rate, stretch, stretch), rate);
@@ -63,15 +67,10 @@ static Node *relaxed_share(Graph *g, Node *rate, double stretch) {
     return choose(g, is_slow, slow, fast);
 }
 
-static bool is_always_usual(Range range) {
-    return range.low >= USUAL_EXPONENTS.low && range.high <= USUAL_EXPONENTS.high;
-}
-
-Scaled relaxation(Graph *g, Scaled drift, Scaled z, Range range) {
-    Node *gap = cofactor(drift.core, z.core);
-    if (gap && g->real == TYPE_FLOAT && !z.scale && is_moderate(z.factor) &&
-        !is_always_usual(range))
-        return scaled_product(g, (Scaled){drift.factor / z.factor, drift.scale, gap},
-                              scaled(relaxed_share(g, z.core, z.factor)));
-    return (Scaled){1, drift.scale, times_exprel(g, drift.core, drift.factor, z, range)};
+Node *relaxed_share(Graph *g, Scaled z, Range range) {
+    Exponent e = exponent_of(g, z, range);
+    if (g->real == TYPE_FLOAT && !is_constant(e.is_unusual, 0))
+        return share_without_branch(g, e.x, e.stretch);
+    return apply3(g, OP_LAZY_SELECT, e.is_unusual, apply1(g, OP_EXPM1, times(g, e.x, e.stretch)),
+                  multiply(g, horner(g, &e.series, e.x, e.stretch, e.stretch), e.x));
 }

@@ -5,7 +5,8 @@
 #include "core/passes/range.h"
 #include "core/passes/scaled.h"
 
-/* drift * exprel(z), where both have a core and z lies in the range. */
-Scaled relaxation(Graph *g, Scaled drift, Scaled z, Range range);
+/* drift * exprel(z), and expm1(z), for a z within the range. */
+Scaled times_exprel(Graph *g, Scaled drift, Scaled z, Range range);
+Node *relaxed_share(Graph *g, Scaled z, Range range);
 
 #endif

@@ -50,12 +50,21 @@ Scaled scaled_by(Graph *g, Scaled a, double factor) {
     return scaled_product(g, a, (Scaled){factor, NULL, NULL});
 }
 
+static Scaled applied(Graph *g, Scaled a) {
+    return a.core ? scaled(unscaled(g, a)) : a;
+}
+
+/* A parameter may have any size, so a scale waits only for constants. Then no core or coefficient
+ * differs from a term that the user wrote by more than a moderate factor. */
 Scaled scaled_product(Graph *g, Scaled a, Scaled b) {
+    bool is_extreme = !is_moderate(a.factor * b.factor);
+    if (a.scale ? b.scale || b.core || is_extreme : is_extreme && b.core)
+        a = applied(g, a);
+    if (b.scale ? a.scale || a.core || is_extreme : is_extreme && a.core)
+        b = applied(g, b);
     Scaled product = {a.factor * b.factor, product_of(g, a.scale, b.scale),
                       product_of(g, a.core, b.core)};
-    if (!product.core || is_moderate(product.factor))
-        return product;
-    return scaled(unscaled(g, product));
+    return is_moderate(product.factor) ? product : applied(g, product);
 }
 
 static bool is_product(Scaled a) {

@@ -1,6 +1,7 @@
 /* The integration methods. Each adds stages of temporaries that lead to every state's `next`. */
 #include "core/expr/derivative.h"
 #include "core/tick/builder.h"
+#include "core/tick/exponential.h"
 #include "core/tick/solver.h"
 
 #include <math.h>
@@ -66,17 +67,15 @@ static void note_linearization(Builder *b, const Equation *e, Node *slope) {
 static void exponential_step(Builder *b, Equation *e) {
     Graph *g = b->g;
     double dt = b->net->dt;
-    Rewrite derivative = derivative_by(g, e->x);
-    Node *slope = rewrite(&derivative, e->drift), *change = times(g, e->drift, dt);
-    if (slope && slope->traits & ON_STATE) /* a choice between parameters is still float64 */
-        slope = as_real(g, slope);
-    if (slope) {
-        change = multiply(g, change, apply1(g, OP_EXPREL, times(g, slope, dt)));
-        e->spread = apply1(g, OP_SQRT, apply1(g, OP_EXPREL, times(g, slope, 2 * dt)));
-    }
+    Rewrite floors = floor_time_constants(g, e->x, e->drift, dt);
+    e->rate = rewrite(&floors, e->rate);
+    e->drift = rewrite(&floors, e->drift);
+    Node *slope = NULL, *change = exponential_change(g, e->x, e->drift, dt, &slope);
     e->next = approximately(b, e, "next", add(g, e->x, change));
-    if (slope)
-        note_linearization(b, e, slope);
+    if (!slope)
+        return;
+    e->spread = apply1(g, OP_SQRT, apply1(g, OP_EXPREL, times(g, slope, 2 * dt)));
+    note_linearization(b, e, slope);
 }
 
 static void exponential_euler(Builder *b, Equations equations) {

@@ -1,4 +1,5 @@
-/* The optimizer against the plain form, on random gates from -500 to 500 mV. */
+/* The optimizer against the plain form, on random gates from -500 to 500 mV, and on terms whose
+ * parameters and states have any size from 1e-15 to 1e15. */
 #include "tests/support/host.h"
 #include "tests/support/networks.h"
 
@@ -123,7 +124,91 @@ TEST(a_rate_near_the_largest_float_still_relaxes_its_gate) {
     assert_close("x", get_values(batch, "cell.x"), values_of("[[1]]"), 1e-5, 0);
 }
 
+enum { TERMS = 40, SIZES = 3, POINTS = 2000 };
+
+/* The parameter k0 and the state c0 have one size, and so on. This is a pure number, near 1. */
+static const char *ratio(uint64_t *stream, int depth) {
+    int n = pick(stream, SIZES), m = pick(stream, SIZES), power = 2 + pick(stream, 7);
+    const char *a = depth ? ratio(stream, depth - 1) : "u";
+    const char *b = depth ? ratio(stream, depth - 1) : "w";
+    switch (pick(stream, depth ? 12 : 5)) {
+    case 0: return TEXT("(c%d / k%d)", n, n);
+    case 1: return TEXT("(k%d / c%d)", n, n);
+    case 2: return TEXT("(c%d * inverse%d)", n, n);
+    case 3: return TEXT("(c%d / (k%d + c%d))", n, n, n);
+    case 4: return TEXT("(k%d * c%d / c%d / k%d)", n, m, n, m);
+    case 5: return TEXT("(1 / (1 + %s^%d))", a, power);
+    case 6: return TEXT("(%s^%d * (u - 1.1) / (1 - exp(1.1 - u)))", a, 2 + power % 2);
+    case 7: return TEXT("(k%d / (c%d + k%d / (1 + exp(-%s))))", n, n, n, a);
+    case 8: return TEXT("(k%d / (k%d + k%d / exp(%s / (1 + %s))))", n, n, n, a, a);
+    case 9: return TEXT("(%s * k%d * k%d * inverse%d / k%d)", a, n, m, n, m);
+    case 10: return TEXT("exp((far - big) / 4)");
+    default: return TEXT("(%s * %s)", a, b);
+    }
+}
+
+static const char *scaled_rate(uint64_t *stream, int k) {
+    int n = k % SIZES, m = pick(stream, SIZES);
+    const char *a = ratio(stream, 2), *b = ratio(stream, 1);
+    switch (pick(stream, 3)) {
+    case 0: return TEXT("k%d * %s", n, a);
+    case 1: return TEXT("(k%d * %s - x%d) / %s", n, a, k, b);
+    default: return TEXT("k%d * %s * (c%d * %s - x%d) / k%d", m, b, n, a, k, m);
+    }
+}
+
+/* The states are whole multiples of powers of two, so that both precisions start alike. */
+static nb_batch *after_a_scaled_tick(int seed, int bits, bool optimize) {
+    Text parameters = {.arena = test_arena}, states = parameters, equations = parameters;
+    for (int n = 0; n < SIZES; n++) {
+        text_add(
+            &parameters,
+            ", 'k%d': {'value': '2^floor(uniform(-50, 51))', 'per': 'a'}, 'inverse%d': '1 / k%d'",
+            n, n, n);
+        text_add(&states, ", 'c%d': {'value': 'k%d * floor(uniform(40, 90)) / 64', 'per': 'a'}", n,
+                 n);
+    }
+    uint64_t stream = (uint64_t)seed;
+    for (int k = 0; k < TERMS; k++) {
+        text_add(&states, ", 'x%d': 0", k);
+        text_add(&equations, ", 'dx%d/dt = %s'", k, scaled_rate(&stream, k));
+    }
+    nb_batch *batch = open_configured(json_text(
+        "{'version': 1, 'dt': 0.125, 'method': '%s', 'precision': 'float%d',"
+        "'compiler': {'optimize': %s}, 'batch': [{'axis': 'a', 'count': %d}], 'populations': "
+        "{'cell': {"
+        "'parameters': {'big': 1e7%s}, 'state': {'u': 0.75, 'w': 1.25, 'far': 10000001%s},"
+        "'equations': [%s]}}}",
+        seed % 2 ? "euler" : "exp_euler", bits, optimize ? "true" : "false", POINTS,
+        parameters.data, states.data, equations.data + 1));
+    step(batch, 1);
+    return batch;
+}
+
+static void is_safe_at_any_size(int seed) {
+    nb_batch *exact = after_a_scaled_tick(seed, 64, false);
+    nb_batch *quick = after_a_scaled_tick(seed, 32, true);
+    uint64_t stream = (uint64_t)seed;
+    int compared = 0;
+    for (int k = 0; k < TERMS; k++) {
+        const char *name = TEXT("cell.x%d", k), *rate = scaled_rate(&stream, k);
+        Values truth = get_values(exact, name), got = get_values(quick, name);
+        Values size = get_values(exact, TEXT("cell.k%d", k % SIZES));
+        for (int at = 0; at < POINTS; at++) {
+            double pure = fabs(truth.at[at]) / size.at[at];
+            if (pure < 1e-3 || pure > 1e3) /* then a term as written may be out of range */
+                continue;
+            if (!(fabs(got.at[at] / truth.at[at] - 1) < 2e-4))
+                ck_abort_msg("%s in simulation %d is %g, not %g", rate, at, got.at[at],
+                             truth.at[at]);
+            compared++;
+        }
+    }
+    ck_assert_int_gt(compared, TERMS * POINTS / 2);
+}
+
 __attribute__((constructor)) static void add_seeds(void) {
+    add_seeded_test("is_safe_at_any_size", is_safe_at_any_size, 0, 2);
     add_seeded_test("agrees_with_the_plain_form",
                     agrees_with_the_plain_form_and_is_finite_where_that_is, 0, 1);
 }
