@@ -53,6 +53,7 @@ core_libcore_la_SOURCES += core/model/parts.h
 core_libcore_la_SOURCES += core/model/scope.c core/model/scope.h
 core_libcore_la_SOURCES += core/model/sweeps.c
 core_libcore_la_SOURCES += core/model/terms.c core/model/terms.h
+core_libcore_la_SOURCES += core/model/undecided.c
 core_libcore_la_SOURCES += core/model/values.c core/model/values.h
 core_libcore_la_SOURCES += core/model/variable.c core/model/variable.h
 

@@ -5,6 +5,7 @@
 #include "plugin/jobs.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
@@ -145,8 +146,20 @@ static Map index_entries(Arena *scratch, const char *bytes, const Header *header
     return entries;
 }
 
+static Stored *unknown_items(Arena *scratch, const Engine *engine, const Variable *array) {
+    int64_t count = variable_items(array, engine->net->held);
+    double *items = NEW_ARRAY(scratch, double, count);
+    for (int64_t k = 0; k < count; k++)
+        items[k] = NAN;
+    Stored *stored = NEW(scratch, Stored);
+    *stored = (Stored){{.dtype = NB_FLOAT64, .items = count}, (const char *)items};
+    return stored;
+}
+
 static void rename_from_format_1(const Engine *engine, Map *entries) {
     FOR_EACH (array, engine->net->arrays) {
+        if (array->may_be_unsaved)
+            map_put(entries, array->name, unknown_items(entries->arena, engine, array));
         const char *former = map_get(&engine->format_1_names, array->name);
         if (former && map_get(entries, former))
             map_put(entries, array->name, map_get(entries, former));

@@ -18,6 +18,8 @@ static Node *number_delayed(Rewrite *pass, Node *node) {
         copy.operands[k] = rewrite(pass, node->operands[k]);
     if (node->op != OP_DELAYED)
         return intern(pass->g, copy);
+    if (!is_dynamic(copy.operands[0])) /* format 1 did not delay parameters */
+        return copy.operands[0];
     copy.subject = NULL;
     Node *value = intern(pass->g, copy);
     if (!map_get(&numbering->numbered, value))

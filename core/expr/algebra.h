@@ -107,6 +107,10 @@ static inline Node *sparse_divide(Graph *g, Node *a, Node *b) {
     return a ? divide(g, a, b) : NULL;
 }
 
+static inline Node *sparse_either(Graph *g, Node *a, Node *b) {
+    return a && b ? either(g, a, b) : a ? a : b;
+}
+
 static inline Node *or_zero(Graph *g, Node *a) {
     return a ? a : number(g, 0);
 }

@@ -85,8 +85,6 @@ Node *typed_constant(Graph *g, Type type, double value) {
         value = value != 0;
     else if (type == TYPE_INT)
         value = trunc(value) + 0.0;
-    else if (type == TYPE_FLOAT)
-        value = (float)value;
     return intern(g, (Node){.op = OP_CONSTANT, .type = type, .number = value});
 }
 

@@ -68,6 +68,7 @@ Node *with_operands(Graph *g, const Node *node, Node *const *operands);
 /* Gives the node a label, unless it has one or is a leaf. Returns the node. */
 Node *labelled(Node *node, const char *label);
 
+/* A float32 constant keeps all its digits until it is printed, so that widened() can use them. */
 Node *typed_constant(Graph *g, Type type, double value);
 Node *convert(Graph *g, Node *node, Type type);
 

@@ -49,7 +49,14 @@ Rewrite local_substitution(Graph *g) {
 static Node *widen(Rewrite *pass, Node *node) {
     if (node->op == OP_CONVERT && node->type == TYPE_FLOAT)
         return as_double(pass->g, rewrite(pass, node->operands[0]));
-    Node *result = within_element(pass, node);
+    Node *result = within_element(pass, node), *operands[MAX_OPERANDS] = {NULL};
+    if (!has_class(result, CLASS_ATOM | CLASS_CAST)) { /* a state's test counts as float32 */
+        for (int k = 0; k < result->arity; k++)
+            operands[k] = operand_type(pass->g, result, k) == TYPE_FLOAT
+                              ? as_double(pass->g, result->operands[k])
+                              : result->operands[k];
+        result = labelled(remake(pass->g, result, operands), node->label);
+    }
     return result->type == TYPE_FLOAT ? as_double(pass->g, result) : result;
 }
 

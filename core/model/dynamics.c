@@ -146,7 +146,8 @@ static void read_refractory(Network *net, Group *group) {
 static void read_spike(Network *net, Group *group) {
     const Body *body = &group->body;
     Entry test = body->when.json ? body->when : body->onset;
-    if (!test.json && (body->reset.json || body->refractory.json || body->hold.json))
+    if (!test.json &&
+        (body->reset.json || body->rearm.json || body->refractory.json || body->hold.json))
         refuse(place_of(net->arena, group->entry.place, "spike"),
                "a spike needs 'when' or 'onset', the test that fires it");
     if (!test.json)
@@ -154,6 +155,11 @@ static void read_spike(Network *net, Group *group) {
     Scope scope = new_scope(net, group, USE_STATEMENT, "spike:test");
     group->threshold = convert(net->g, parse_in(&scope, test), TYPE_BOOL);
     group->reset = read_statements(net, group, items_of(net, body->reset), "reset");
+    if (body->rearm.json) {
+        scope = new_scope(net, group, USE_STATEMENT, "spike:rearm");
+        group->rearm = convert(net->g, parse_in(&scope, body->rearm), TYPE_BOOL);
+    }
+    group->undecided = is_undecided(net->g, group);
     read_refractory(net, group);
 }
 
@@ -201,7 +207,15 @@ static void read_events(Network *net, Group *projection) {
     projection->on_post = read_statements(net, projection, projection->body.on_post, "on_post");
 }
 
+static void mark_precise_states(Network *net, Groups groups) {
+    FOR_EACH (group, groups)
+        FOR_EACH (name, group->body.precise)
+            state_named(net, group, text_of(*name), name->place)->is_precise = true;
+}
+
 void read_dynamics(Network *net) {
+    mark_precise_states(net, net->populations);
+    mark_precise_states(net, net->projections);
     FOR_EACH (symbol, net->parameters)
         resolve(net, symbol);
     FOR_EACH (projection, net->projections) {

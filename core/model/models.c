@@ -139,6 +139,7 @@ static void merge_spike(Merge *m, Entry spike) {
         body->when = body->onset = (Entry){0};
     override(m, &body->when, spike, "when");
     override(m, &body->onset, spike, "onset");
+    override(m, &body->rearm, spike, "rearm");
     override(m, &body->reset, spike, "reset");
     override(m, &body->refractory, spike, "refractory");
     override(m, &body->hold, spike, "hold");
@@ -178,6 +179,7 @@ static void merge_layer(Merge *m, Entry entry) {
     append(m, &body->on_tick, entry, "on_tick");
     append(m, &body->on_pre, entry, "on_pre");
     append(m, &body->on_post, entry, "on_post");
+    append(m, &body->precise, entry, "precise");
     merge_spike(m, member(net, entry, "spike"));
 }
 

@@ -193,6 +193,8 @@ static void visit_groups(Groups groups, Visitor *visit, void *context) {
             visit(context, &state->variable->value);
         }
         visit(context, &group->threshold);
+        visit(context, &group->rearm);
+        visit(context, &group->undecided);
         const Statements lists[] = {group->on_tick, group->reset, group->on_pre, group->on_post};
         for (int k = 0; k < COUNT_OF(lists); k++)
             visit_statements(lists[k], visit, context);

@@ -51,7 +51,7 @@ typedef struct Symbol {
     Group *group;
     Entry definition, equation; /* `equation` is a state's d/dt */
     int layer, equation_layer;  /* which of the group's models gave them */
-    bool added_to_model, is_resolving, is_held;
+    bool added_to_model, is_resolving, is_held, is_precise;
     bool is_read, has_effect; /* the second: by more than values that an axis overrides */
     LIST(Sweep) sweeps;
     LIST(struct Contribution) contributions; /* to a sum */
@@ -92,8 +92,8 @@ typedef struct Contribution {
 /* A group's keys after merging its models. */
 typedef struct Body {
     Entry size, from, to, connect, delay, max_delay;
-    Entry when, onset, reset, refractory, hold;
-    Entries on_tick, on_pre, on_post;
+    Entry when, onset, rearm, reset, refractory, hold;
+    Entries on_tick, on_pre, on_post, precise;
     LIST(Contribution) contributions;
 } Body;
 
@@ -112,6 +112,8 @@ struct Group {
     /* A population's. */
     Statements on_tick, reset;
     Node *threshold;  /* NULL without `spike` */
+    Node *rearm;      /* or NULL */
+    Node *undecided;  /* whether either test compares a NaN; or NULL */
     Node *refractory; /* in ticks; NULL if none */
     /* A projection's. */
     Group *from, *to;

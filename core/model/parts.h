@@ -20,6 +20,9 @@ void read_sweeps(Network *net);
 /* dynamics.c: every expression of the groups. */
 void read_dynamics(Network *net);
 
+/* undecided.c: whether a spike test compares a NaN that matters to it; NULL if it never can. */
+Node *is_undecided(Graph *g, const Group *population);
+
 /* outputs.c */
 void read_outputs(Network *net);
 

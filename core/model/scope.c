@@ -83,13 +83,14 @@ static Node *name_in_group(Scope *scope, const Mention *m, const Group *group) {
 static Node *name_at_source(Scope *scope, const Mention *m) {
     Group *projection = scope->group;
     Node *value = name_in_group(scope, m, projection->from);
-    if ((scope->use != USE_RATE && scope->use != USE_TERM) || !is_dynamic(value))
+    const Symbol *symbol = map_get(&projection->from->names, m->name);
+    /* A parameter is delayed too, because the host may change it between steps. */
+    if ((scope->use != USE_RATE && scope->use != USE_TERM) || !symbol || value->op == OP_CONSTANT)
         return at_source(scope->net->g, projection, value);
     projection->delay->is_read = projection->delay->has_effect = true;
     resolve(scope->net, projection->delay);
     if (!projection->max_delay)
         return at_source(scope->net->g, projection, value);
-    const Symbol *symbol = map_get(&projection->from->names, m->name);
     return intern(scope->net->g, (Node){OP_DELAYED, value->type, projection, symbol,
                                         .operands = {value}, .own_traits = ON_STATE});
 }

@@ -246,11 +246,12 @@ void define_parameter(Network *net, Symbol *symbol) {
 }
 
 void declare_state(Network *net, Symbol *symbol) {
-    symbol->variable = add_named_variable(net, symbol,
-                                          (Variable){.kind = KIND_STATE,
-                                                     .type = net->g->real,
-                                                     .per_simulation = true,
-                                                     .group = symbol->group});
+    symbol->variable =
+        add_named_variable(net, symbol,
+                           (Variable){.kind = KIND_STATE,
+                                      .type = symbol->is_precise ? TYPE_DOUBLE : net->g->real,
+                                      .per_simulation = true,
+                                      .group = symbol->group});
 }
 
 void define_initial_value(Network *net, Symbol *symbol) {

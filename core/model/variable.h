@@ -74,8 +74,9 @@ typedef struct Variable {
     const void *data;            /* its contents, or */
     Node *value;                 /* the formula for an item */
     Domain domain;
-    int id;   /* unique */
-    int slot; /* in the table of arrays, or among the records */
+    bool may_be_unsaved; /* a parameter's history: NaN if an earlier format's checkpoint lacks it */
+    int id;              /* unique */
+    int slot;            /* in the table of arrays, or among the records */
 } Variable;
 
 typedef LIST(Variable) Variables;

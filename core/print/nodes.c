@@ -24,7 +24,7 @@ const char *widen_to(const Printer *printer, Operand operand, Type type, bool is
 
 /* Nine and seventeen digits give a float and a double back exactly. */
 static const char *literal(Arena *arena, const Node *node) {
-    double value = node->number;
+    double value = node->type == TYPE_FLOAT ? (float)node->number : node->number;
     if (node->type == TYPE_BOOL)
         return value != 0 ? "true" : "false";
     if (node->type == TYPE_INT)

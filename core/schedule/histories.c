@@ -17,7 +17,8 @@ static const History *history_of(Scheduler *s, const Variable *line) {
     history->ticks = (line->size / line->group->size + 1) | 1;
     history->ring = add_variable(
         s->net, (Variable){line->name, KIND_CARRIED, line->type, history->ticks * line->group->size,
-                           .per_simulation = true, .value = number(s->g, 0)});
+                           .per_simulation = true, .value = number(s->g, 0),
+                           .may_be_unsaved = line->may_be_unsaved});
     place(s, history->ring, HOME_TEAM);
     history->head = ring_head(s, line->name, history->ticks);
     map_put(&s->histories, line, history);
@@ -36,19 +37,25 @@ Assign write_history(Scheduler *s, Assign assign) {
     return assign;
 }
 
-/* Before time 0 the value was the initial one, so tick 0 copies it into all rows. */
+/* Before time 0 the value was the initial one, so tick 0 copies it into all rows. A past that a
+ * checkpoint did not hold is filled in the same way. */
 void finish_history(Scheduler *s, Block *stage, const Variable *line) {
     Graph *g = s->g;
     const History *history = history_of(s, line);
     Node *neuron = element_index(g, line->group);
-    Node *is_first = both(g, equal(g, builtin(g, &K), integer(g, 0)),
-                          equal(g, builtin(g, &FIRST_TICK), number(g, 0)));
+    Node *is_start = equal(g, builtin(g, &FIRST_TICK), number(g, 0));
+    Node *is_first =
+        both(g, equal(g, builtin(g, &K), integer(g, 0)),
+             line->may_be_unsaved ? either(g, is_start, builtin(g, &FRESH)) : is_start);
     Block *block = append_elements(s, append_stage(s, stage, NULL, is_first), line->group);
     block->ages = history->ticks;
     block->is_cold = true;
-    Node *initial = load_item(s->net, history->ring, item_of(g, history, neuron, integer(g, 0)));
-    emit(s, block,
-         (Assign){history->ring, initial, .index = item_of(g, history, neuron, builtin(g, &AGE))});
+    Node *value = load_item(s->net, history->ring, item_of(g, history, neuron, history->head));
+    Node *item = item_of(g, history, neuron, builtin(g, &AGE));
+    Node *old = load_item(s->net, history->ring, item);
+    if (line->may_be_unsaved)
+        value = choose(g, either(g, is_start, unequal(g, old, old)), value, old);
+    emit(s, block, (Assign){history->ring, value, .index = item});
     append_block(s, stage, BLOCK_BARRIER, NULL, NULL);
 }
 

@@ -25,6 +25,8 @@ void gather_flag(Scheduler *s, Block *block, Assign assign) {
 
 /* A probe stays 0 until it meets a value that is not finite, and is NaN from then on. */
 static void probe(Scheduler *s, Block *block, const Variable *probe, Node *value) {
+    if (value->type != s->g->real) /* a precise state may be too large for float32 */
+        value = times(s->g, value, 0);
     emit(s, block, (Assign){probe, as_real(s->g, value), .update = UPDATE_CHECK});
 }
 

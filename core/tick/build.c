@@ -10,17 +10,46 @@ static Variable *add_last_test(Builder *b, const Group *population) {
     return last;
 }
 
+/* What parameters alone decide is checked once, and not in every tick. */
+static void flag_undecided(Builder *b, Sequence *sequence, Node *undecided, int depth) {
+    const Group *population = sequence->clause->group;
+    if (undecided->op == OP_OR && depth) {
+        flag_undecided(b, sequence, undecided->operands[0], depth - 1);
+        flag_undecided(b, sequence, undecided->operands[1], depth - 1);
+    } else if (is_dynamic(undecided) || undecided->nesting) {
+        raise_flag(b, sequence->clause, FLAG_NOT_FINITE, evaluate(b, sequence, undecided, NULL));
+    } else {
+        Stage *stage = add_stage(b, &b->tick->checks, "Flag a spike test of a NaN");
+        raise_flag(b, add_clause(b, stage, population, undecided), FLAG_NOT_FINITE, NULL);
+    }
+}
+
+/* A neuron may fire in the very tick that arms it again. */
+static Node *fires_if_armed(Builder *b, Sequence *sequence, Node *fires) {
+    Graph *g = b->g;
+    const Group *population = sequence->clause->group;
+    Variable *armed = add_carried(b, population->name, "armed", TYPE_INT, population, 1);
+    armed->domain = DOMAIN_BOOLEAN;
+    Node *is_armed = either(g, convert(g, current(b, armed), TYPE_BOOL),
+                            evaluate(b, sequence, population->rearm, NULL));
+    assign(b, sequence->clause, armed, both(g, is_armed, opposite(g, fires)));
+    return both(g, is_armed, fires);
+}
+
 static void test_for_spikes(Builder *b, Sequence *sequence) {
     Graph *g = b->g;
     const Group *population = sequence->clause->group;
-    Node *fires = evaluate(b, sequence, population->threshold);
+    Node *fires = evaluate(b, sequence, population->threshold, NULL);
     if (population->body.onset.json) {
         Variable *last = add_last_test(b, population);
         assign(b, sequence->clause, last, fires);
         fires = both(g, fires, opposite(g, convert(g, current(b, last), TYPE_BOOL)));
     }
+    fires = both(g, fires, opposite(g, is_refractory(b, population)));
     assign(b, sequence->clause, b->tick->fired[population->id],
-           both(g, fires, opposite(g, is_refractory(b, population))));
+           population->rearm ? fires_if_armed(b, sequence, fires) : fires);
+    if (population->undecided)
+        flag_undecided(b, sequence, population->undecided, 3);
 }
 
 static void update_group(Builder *b, const Group *group, const Map *advanced) {

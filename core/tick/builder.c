@@ -38,6 +38,10 @@ Node *current(Builder *b, const Variable *variable) {
     return read_variable(b->net, variable);
 }
 
+Node *in_precision_of(Builder *b, const Symbol *state, Node *value) {
+    return state->variable->type == b->g->real ? as_real(b->g, value) : widened(b->g, value);
+}
+
 Node *has_fired(Builder *b, const Group *population) {
     return current(b, b->tick->fired[population->id]);
 }

@@ -31,6 +31,8 @@ Clause *clause_of(Builder *b, Stage *stage, const Group *group);
 void add_assign(Builder *b, Clause *clause, Assign assign);
 void assign(Builder *b, Clause *clause, const Variable *to, Node *value);
 Node *current(Builder *b, const Variable *variable);
+/* A new value for the state: in the states' type, or for a precise one, worked out in float64. */
+Node *in_precision_of(Builder *b, const Symbol *state, Node *value);
 Node *has_fired(Builder *b, const Group *population);
 /* A variable "OWNER:WHAT" for each simulation: one that lasts, or one for a single tick. */
 Variable *add_carried(Builder *b, const char *owner, const char *what, Type type,
@@ -67,7 +69,8 @@ typedef struct Sequence {
 } Sequence;
 Sequence start_sequence(Builder *b, Clause *clause, Rewrite *prepare);
 void set_state(Builder *b, Sequence *sequence, const Symbol *state, Node *value);
-Node *evaluate(Builder *b, Sequence *sequence, Node *node);
+/* `target` is the state that the value is for, or NULL for a test. */
+Node *evaluate(Builder *b, Sequence *sequence, Node *node, const Symbol *target);
 void run_statements(Builder *b, Sequence *sequence, Statements statements);
 void store_states(Builder *b, Sequence *sequence);
 void start_keeping_sums(Builder *b);

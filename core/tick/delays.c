@@ -29,8 +29,13 @@ static Variable *add_delay_line(Builder *b, const Node *delayed, Node *value) {
     const Group *source = delayed->group->from;
     const char *name = history_name(b->arena, delayed);
     int64_t items = (delayed->group->max_delay + 1) * source->size;
-    Variable *line = add_variable(b->net, (Variable){name, KIND_DELAY_LINE, b->g->real, items,
-                                                     .per_simulation = true, .group = source});
+    /* Terms of parameters and of precise states keep their digits. */
+    Node *present = without_delays(b->g, delayed->operands[0]);
+    bool is_fixed = !is_dynamic(present);
+    bool is_wide = is_fixed || (present->type == TYPE_DOUBLE && present->traits & ON_STATE);
+    Variable *line = add_variable(
+        b->net, (Variable){name, KIND_DELAY_LINE, is_wide ? TYPE_DOUBLE : b->g->real, items,
+                           .per_simulation = true, .group = source, .may_be_unsaved = is_fixed});
     Stage *stage = add_stage(b, &b->histories, "Remember what is read with a delay");
     Clause *clause = add_clause(b, stage, source, NULL);
     assign(b, clause, line, value);
@@ -43,10 +48,11 @@ static Node *delayed_value(Builder *b, const Node *delayed, Node *value) {
     Graph *g = b->g;
     const Group *projection = delayed->group;
     Node *delay = delay_ticks(b, projection);
-    Node *past = intern(g, (Node){OP_PAST, g->real, projection, add_delay_line(b, delayed, value),
-                                  .operands = {delay}, .own_traits = ON_STATE | ON_SIMULATION});
+    const Variable *line = add_delay_line(b, delayed, value);
+    Node *past = intern(g, (Node){OP_PAST, line->type, projection, line, .operands = {delay},
+                                  .own_traits = ON_STATE | ON_SIMULATION});
     Node *either_way = choose(g, equal(g, delay, integer(g, 0)),
-                              at_source(g, projection, as_real(g, value)), past);
+                              at_source(g, projection, convert(g, value, line->type)), past);
     replace(&b->sum_delays, either_way, past);
     return either_way;
 }

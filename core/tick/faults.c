@@ -11,10 +11,6 @@ void raise_flag(Builder *b, Clause *clause, int flag, Node *when) {
     add_assign(b, clause, (Assign){b->net->status, value, UPDATE_OR, .when = when});
 }
 
-static Node *sparse_either(Graph *g, Node *a, Node *b) {
-    return a && b ? either(g, a, b) : a ? a : b;
-}
-
 /* Whether the node reads an input where it has no value; NULL if it never can. */
 static Node *fault_of(Rewrite *pass, Node *node) {
     Graph *g = pass->g;

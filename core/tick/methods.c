@@ -21,6 +21,8 @@ typedef LIST(Equation) Equations;
 
 /* Adds a temporary to the latest stage. A value that no state enters needs none. */
 static Node *define(Builder *b, const Equation *e, const char *what, Assign assign) {
+    if (e->state->is_precise)
+        assign.value = in_precision_of(b, e->state, assign.value);
     if (!(assign.value->traits & ON_STATE))
         return assign.value;
     const Group *group = e->state->group;
@@ -253,6 +255,6 @@ Map integrate(Builder *b) {
     Map advanced = {.arena = b->arena};
     FOR_EACH (e, equations)
         map_put(&advanced, e->state,
-                unless_held(b, e->state, e->x, as_real(b->g, with_noise(b, e))));
+                unless_held(b, e->state, e->x, in_precision_of(b, e->state, with_noise(b, e))));
     return advanced;
 }

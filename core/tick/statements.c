@@ -25,8 +25,9 @@ Sequence start_sequence(Builder *b, Clause *clause, Rewrite *prepare) {
     return (Sequence){clause, prepare, .present = rewrite_pass(b->g, with_present_states, changed)};
 }
 
-Node *evaluate(Builder *b, Sequence *sequence, Node *node) {
+Node *evaluate(Builder *b, Sequence *sequence, Node *node, const Symbol *target) {
     node = with_delay_lines(b, node);
+    node = target ? in_precision_of(b, target, node) : node;
     if (sequence->prepare)
         node = rewrite(sequence->prepare, node);
     Node *value = rewrite(&sequence->present, node);
@@ -48,7 +49,8 @@ static void add_to_target(Builder *b, Clause *clause, const Symbol *state, Node 
 void run_statements(Builder *b, Sequence *sequence, Statements statements) {
     FOR_EACH (statement, statements) {
         const Symbol *state = statement->target;
-        Node *value = as_real(b->g, evaluate(b, sequence, statement->value));
+        Node *value =
+            convert(b->g, evaluate(b, sequence, statement->value, state), state->variable->type);
         if (state->group != sequence->clause->group) {
             add_to_target(b, sequence->clause, state, value);
             continue;

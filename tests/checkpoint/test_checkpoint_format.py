@@ -62,3 +62,13 @@ def test_the_numbered_histories_of_format_1_find_their_places(device):
         batch.step(31 - batch.describe()["tick"])
         for name, expected in zip(names, unbroken, strict=True):
             np.testing.assert_allclose(batch.get(name), expected, rtol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_parameter_that_format_1_did_not_delay_has_always_had_its_value(device):
+    with open_batch(device) as batch:
+        batch.configure((HERE / "parameter.json").read_text())
+        batch.load((HERE / "format_1_parameter.bin").read_bytes())
+        np.testing.assert_array_equal(batch.step(1, ("s",))["s"], [[[2 * 4]]])
+        batch.set("source.gain", 3)
+        np.testing.assert_array_equal(batch.step(4, ("s",))["s"].ravel(), [2 * 5, 2 * 6, 2 * 7, 3 * 8])

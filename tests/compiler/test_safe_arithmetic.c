@@ -206,3 +206,28 @@ TEST(the_limit_follows_the_parameters_into_initial_values_statements_and_synapse
                          values_of(k == 1 ? "[[0]]" : "[[9]]"), 1e-5, 0);
     }
 }
+
+/* With the float32 state standing still, both precisions work out the same numbers. */
+TEST_EACH(a_precise_state_matches_float64_under_each_method, 5) {
+    static const char *const methods[] = {"euler", "exp_euler", "rk2", "rk4", "rosenbrock"};
+    static const char *const names[] = {"c.slow", "c.phase", "c.huge", "p.w"};
+    nb_batch *batches[2];
+    for (int k = 0; k < COUNT_OF(batches); k++) {
+        batches[k] = open_configured(json_text(
+            "{'version': 1, 'dt': 0.1, 'method': '%s', 'precision': 'float%d',"
+            " 'inputs': {'drive': {'values': [0.3], 'after': 'hold'}}, 'populations': {'c': {"
+            "  'size': 2, 'state': {'v': 0.5, 'slow': 140.1, 'phase': 1e6, 'huge': 1e100},"
+            "  'precise': ['slow', 'phase', 'huge'], 'on_tick': ['huge *= 1 + (v > 0) + 0.1 * v'],"
+            "  'equations': ['7e3 * dslow/dt = where(v > 0, 135.1, 0) + v / 3 - slow + sin(phase)',"
+            "   'dphase/dt = drive + (v > 0) + 0.1 * v'], 'spike': {'when': 'every(0.3)'}}},"
+            " 'projections': {'p': {'from': 'c', 'to': 'c', 'delay': 0.2, 'state': {'w': 1},"
+            "  'precise': ['w'], 'equations': ['dw/dt = pre.slow / 1e5'],"
+            "  'on_pre': ['post.slow += 1e-7 * w * post.v']}}}",
+            methods[_i], k ? 64 : 32));
+        step(batches[k], 50);
+    }
+    assert_close("status", get_values(batches[0], "status"), values_of("[0]"), 0, 0);
+    for (int k = 0; k < COUNT_OF(names); k++)
+        assert_close(names[k], get_values(batches[0], names[k]), get_values(batches[1], names[k]),
+                     1e-13, 0);
+}

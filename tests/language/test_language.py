@@ -82,6 +82,8 @@ REFUSALS = [
     (cell(parameters={"a": [1]}), "has the shape [1], but 'c' needs [2]"),
     (cell(parameters={"a": {"value": "normal(0, 1)"}}) | {"batch": AXES}, '"per"'),
     (cell(state={"v": "u", "u": "v"}), "c.u -> c.v -> c.u"),
+    (cell(precise=["a"]), "/precise/0: 'a' is not a state"),
+    (cell(spike={"rearm": "v < 0"}), "needs 'when' or 'onset'"),
     (cell(on_tick=["a += 1"]), "'a' is not a state"),
     (cell(spike={"when": "v > 1", "refractory": "v"}), "'v' is a state"),
     (cell(spike={"reset": ["v = 0"]}), "needs 'when' or 'onset'"),

@@ -35,10 +35,11 @@ static void add_population(Builder *b, int k) {
         "'on_tick': ['g += 0.05 * poisson(3 * dt)'],"
         "'spike': {'when': 'v > 1', 'reset': ['v = 0.2'], 'refractory': 'tau / 4', 'hold': ['v']}",
         "'dv/dt = (drive + sin(v) / 2 + g + i_syn + normal(0, 0.3)) / tau'],"
-        "'spike': {'when': 'v >= 1', 'reset': ['v = uniform(0, 0.3)', 'g -= 0.1']}",
+        "'precise': ['v', 'g'], 'spike': {'when': 'v >= 1', 'reset': ['v = uniform(0, 0.3)', 'g -= "
+        "0.1']}",
         "'m = (v - 0.5) / (1 - exp(-(v - 0.5) * 4))',"
         "'dv/dt = 3 * cos(5 * t + i) - m * v + drive * pulse(0.5, 3) + (g + i_syn) / tau'],"
-        "'spike': {'onset': 'v > 0.6', 'refractory': 0.3}",
+        "'spike': {'onset': 'v > 0.6', 'refractory': 0.3, 'rearm': 'v < 0.4'}",
     };
     b->sizes[k] = k && pick(&b->stream, 3) == 0 ? b->sizes[0] : ONE_OF(b, sizes);
     text_add(&b->text,
@@ -80,11 +81,12 @@ static void add_projection(Builder *b, int k) {
     static const char *const synapses[] = {
         "'on_pre': ['post.g += w / N_pre']",
         "'on_pre': ['post.v -= w * post.v * pre.g / N_pre', 'post.g += uniform(0, 1) / N_pre']",
-        "'state': {'s': 0.5, 'trace': 0}, 'equations': ['dtrace/dt = -trace / 2'],"
+        "'state': {'s': 0.5, 'trace': 0}, 'precise': ['s'], 'equations': ['2 * dtrace/dt = "
+        "-trace'],"
         "'on_pre': ['post.g += w * s / N_pre', 'trace += 0.1'], 'on_post': ['s = min(s + trace, "
         "1)']",
         "'equations': ['post.i_syn += abs(w) * (pre.v - post.v) / N_pre']",
-        "'equations': ['post.i_syn += w * pre.out / N_pre']",
+        "'equations': ['post.i_syn += w * pre.out / pre.tau / N_pre']",
         "'state': {'s': 0}, 'equations': ['ds/dt = sigmoid(4 * pre.v) * (1 - s) - s + 0.1 * xi',"
         "'post.i_syn += w * s / N_pre']",
         "'state': {'s': 0.5}, 'equations': ['ds/dt = post.i_syn - s', 'post.i_syn += w * s / "
