@@ -82,12 +82,13 @@ void choose_chunks(Dataset *dataset, const json_t *description) {
                            array->labels ? INT64_MAX : whole_at(description, "simulations"));
 }
 
-Pace start_pace(const Dataset *dataset, const json_t *description, double step_seconds) {
+Pace start_pace(const Dataset *dataset, const json_t *description, double longest_seconds) {
     double bits = spike_bits_bytes(dataset, description);
     return (Pace){.dataset = dataset,
                   .arrays = json_object_get(description, "arrays"),
                   .frame_budget = frame_budget(dataset, description),
-                  .step_seconds = step_seconds,
+                  .longest_seconds = longest_seconds,
+                  .shortest_seconds = INFINITY,
                   .spike_bytes_per_tick = bits,
                   .least_spike_bytes_per_tick = bits,
                   .ticks = FIRST_STEP};
@@ -119,8 +120,18 @@ bool records_anything(const Pace *pace, int64_t tick, int64_t ticks) {
     return frame_bytes(pace, tick, ticks) > 0;
 }
 
+/* Steps are short, so that a signal is soon heeded. But each also moves the state of the whole
+ * slice, and where that alone filled a step, it would never have more than one tick. */
+static double step_seconds(const Pace *pace) {
+    static const double USUAL = 0.25, MOST_WORK = 2, PER_OVERHEAD = 10;
+    double overhead = pace->shortest_seconds;
+    double amortising = fmin(PER_OVERHEAD * overhead, overhead + MOST_WORK);
+    return fmin(fmax(USUAL, amortising), pace->longest_seconds);
+}
+
 void learn_pace(Pace *pace, int64_t ticks, double seconds, int64_t spikes) {
-    double wanted = (double)ticks * fmin(pace->step_seconds / fmax(seconds, 1e-9), MOST_GROWTH);
+    pace->shortest_seconds = fmin(pace->shortest_seconds, seconds);
+    double wanted = (double)ticks * fmin(step_seconds(pace) / fmax(seconds, 1e-9), MOST_GROWTH);
     pace->ticks = (int64_t)fmin(ceil(wanted), 0x1p58);
     pace->spike_bytes_per_tick =
         pace->least_spike_bytes_per_tick + (double)spikes * SPIKE_BYTES / (double)ticks;

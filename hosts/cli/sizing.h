@@ -14,12 +14,13 @@ void choose_chunks(Dataset *dataset, const json_t *description);
 typedef struct Pace {
     const Dataset *dataset;
     const json_t *arrays; /* of the slice's description */
-    double frame_budget, step_seconds;
+    double frame_budget;
+    double longest_seconds, shortest_seconds; /* of a step: allowed, and seen so far */
     double spike_bytes_per_tick, least_spike_bytes_per_tick;
-    int64_t ticks; /* that should take step_seconds */
+    int64_t ticks; /* of the next step */
 } Pace;
 
-Pace start_pace(const Dataset *dataset, const json_t *description, double step_seconds);
+Pace start_pace(const Dataset *dataset, const json_t *description, double longest_seconds);
 int64_t next_step(const Pace *pace, int64_t tick, int64_t last_tick);
 bool records_anything(const Pace *pace, int64_t tick, int64_t ticks);
 void learn_pace(Pace *pace, int64_t ticks, double seconds, int64_t spikes);

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define STEP_SECONDS 0.25
-
 /* Each slice has a batch of its own, because a batch keeps its old configuration in memory until
  * the new one is there. */
 bool open_slice(Slice *slice, const Request *request, Store *store, Range range) {
@@ -25,8 +23,8 @@ bool open_slice(Slice *slice, const Request *request, Store *store, Range range)
     check_running(batch, status);
     double interval = request->options->checkpoint_seconds;
     *slice = (Slice){request, store, range, batch, .description = describe(batch)};
-    slice->pace = start_pace(&store->dataset, slice->description,
-                             interval > 0 ? fmin(interval, STEP_SECONDS) : STEP_SECONDS);
+    slice->pace =
+        start_pace(&store->dataset, slice->description, interval > 0 ? interval : INFINITY);
     return true;
 }
 
