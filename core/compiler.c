@@ -1,5 +1,6 @@
 #include "core/compiler.h"
 
+#include "core/model/doubts.h"
 #include "core/passes/passes.h"
 #include "core/print/print.h"
 
@@ -35,6 +36,7 @@ Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps) 
     Compiled *compiled = NEW(net->arena, Compiled);
     compiled->net = net;
     make_arithmetic_safe(net);
+    warn_of_doubts(net);
     Tick *tick = build_tick(net);
     if (keeps_dumps)
         dump_tick(compiled, "built", tick);

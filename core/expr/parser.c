@@ -220,6 +220,7 @@ static Node *comparison(Parser *p) {
     if (!sign)
         return node;
     node = binary(p, sign, node, sum(p));
+    p->words->compared(p->words, node, p->lexer->place);
     int column = p->lexer->token.column;
     if (accept_operator(p->lexer, signs))
         refuse(lexer_place(p->lexer, column),

@@ -22,6 +22,7 @@ struct Vocabulary {
     /* The functions that depend on the network: draws, pulse and every. */
     Node *(*call)(Vocabulary *words, const Mention *mention);
     Node *(*axis_index)(Vocabulary *words, const Mention *axis);
+    void (*compared)(Vocabulary *words, Node *comparison, const char *place);
 };
 
 /* Parses all that is left of the lexer's text. */

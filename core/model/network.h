@@ -173,6 +173,12 @@ typedef struct Output {
     Window test; /* every is 0 without one */
 } Output;
 
+/* A test "uniform(0, 1) < p". */
+typedef struct Chance {
+    Node *p;
+    const char *place;
+} Chance;
+
 struct Network {
     Arena *arena;
     Graph *g;
@@ -205,6 +211,7 @@ struct Network {
     Variable *status;
     Variable *numbers; /* literal values, which stay out of the kernels' text */
     Symbols resolving;
+    LIST(Chance) chances;
     Strings warnings, paths;
     Map read_files;
     json_t *catalogue;

@@ -1,6 +1,7 @@
 #include "core/model/scope.h"
 
 #include "core/expr/foreign.h"
+#include "core/model/doubts.h"
 #include "core/model/entry.h"
 #include "core/model/values.h"
 
@@ -251,13 +252,20 @@ static Node *place_along_axis(Vocabulary *words, const Mention *m) {
     return axis_index(scope->net, axis_named(scope->net, m->name, mention_place(m)));
 }
 
+static void compared(Vocabulary *words, Node *comparison, const char *place) {
+    const Scope *scope = (const Scope *)words;
+    if (!scope->is_overridden)
+        note_comparison(scope->net, comparison, place);
+}
+
 Scope new_scope(Network *net, Group *group, Use use, const char *site) {
-    return (Scope){.words = {net->g, &net->operations, any_name, call_function, place_along_axis},
-                   .net = net,
-                   .group = group,
-                   .use = use,
-                   .site = formatted(net->arena, "%s/%s", group ? group->name : "", site),
-                   .redraw = use == USE_INITIAL ? DRAWN_EACH_RUN : DRAWN_ONCE};
+    return (Scope){
+        .words = {net->g, &net->operations, any_name, call_function, place_along_axis, compared},
+        .net = net,
+        .group = group,
+        .use = use,
+        .site = formatted(net->arena, "%s/%s", group ? group->name : "", site),
+        .redraw = use == USE_INITIAL ? DRAWN_EACH_RUN : DRAWN_ONCE};
 }
 
 Node *parse_in(Scope *scope, Entry text) {

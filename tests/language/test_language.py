@@ -12,7 +12,7 @@ CELL = {
     "state": {"v": 0},
     "receives": ["s"],
     "equations": ["dv/dt = a + s"],
-    "spike": {"when": "v > 1"},
+    "spike": {"when": "v > 1", "reset": ["v = 0"]},
 }
 AXES = [{"axis": "x", "count": 3}, {"axis": "y", "count": 5}]
 

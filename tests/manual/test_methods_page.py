@@ -32,15 +32,16 @@ def test_the_variance_of_noise_is_exact_at_a_long_tick():
     assert simulate(NOISE)["spread"].item() == pytest.approx(2, rel=0.03)
 
 
-def test_slow_states_stall_in_float32_unless_they_take_larger_steps():
+def test_slow_states_stall_in_float32_unless_they_are_precise():
     cell = {
         "size": 2,
         "parameters": {"tau": [20, 2000], "goal": -65},
         "state": {"v": -70, "g": -70},
-        "equations": ["dv/dt = (goal - v) / tau"],
-        "on_tick": ["g += every(10) * 10 * (goal - g) / tau"],
+        "equations": ["dv/dt = (goal - v) / tau", "dg/dt = (goal - g) / tau"],
+        "precise": ["g"],
     }
-    results = simulate({"dt": 0.01, "duration": 20000, "method": "exp_euler", "populations": {"cell": cell}})
+    config = {"dt": 0.01, "duration": 20000, "method": "exp_euler", "populations": {"cell": cell}}
+    results = simulate(config, warns="'v' has a time constant of 2e+05 ticks")
     np.testing.assert_allclose(-65 - results["cell.v"][0], [0.008, 0.8], rtol=0.1)
     np.testing.assert_allclose(results["cell.g"], -65, atol=0.002)
 

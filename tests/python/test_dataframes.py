@@ -87,7 +87,13 @@ def test_drawn_parameters_stand_in_the_result(tmp_path):
         return {"value": "uniform(1, 2)", "per": per}
 
     parameters = {"g": drawn(), "fixed": drawn([]), "plain": {"value": 1, "per": "simulation"}, "swept": drawn()}
-    cell = {"size": 3, "parameters": parameters, "state": {"x": 0}, "equations": ["dx/dt = g * fixed * plain * swept"]}
+    cell = {
+        "size": 3,
+        "parameters": parameters,
+        "state": {"x": 0},
+        "precise": ["x"],
+        "equations": ["dx/dt = g * fixed * plain * swept"],
+    }
     many = {"size": 33, "parameters": {"g": drawn()}, "state": {"x": "g + gain"}}
     config = {"version": 1, "dt": 1, "duration": 1, "method": "euler", "parameters": {"gain": drawn("trial")}}
     config |= {"populations": {"cell": cell, "many": many}, "measure": {"x": {"of": "cell.x", "stat": "max"}}}

@@ -21,7 +21,7 @@ third,"=SUM(A1), ""so""",3,,c,c
 @pytest.fixture
 def config(tmp_path):
     (tmp_path / "kinds.csv").write_text(TABLE, encoding="utf-8")
-    cell = {"size": 2, "parameters": {"slope": 0}, "state": {"x": 0}, "equations": ["dx/dt = slope"]}
+    cell = {"size": 2, "parameters": {"slope": 0}, "state": {"x": 0}, "precise": ["x"], "equations": ["dx/dt = slope"]}
     document = {
         "version": 1,
         "dt": 1,

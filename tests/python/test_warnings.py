@@ -20,6 +20,7 @@ WIRED = {
             "parameters": {"x": "i"},
             "state": {"v": 0},
             "receives": ["net"],
+            "precise": ["v"],
             "equations": ["dv/dt = net"],
         }
     },

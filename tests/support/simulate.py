@@ -18,12 +18,14 @@ def open_batch(device, **options):
         pytest.skip(str(refusal))
 
 
-def simulate(config, device="cpu", folder="."):
-    """Every record, and every other array as it is at the end. A warning fails the test."""
+def simulate(config, device="cpu", folder=".", warns=None):
+    """Every record, and every other array as it is at the end. A warning fails the test, but for one that holds `warns`."""
     with open_batch(device, base_dir=str(folder)) as batch:
         batch.configure({"version": 1} | config)
         description = batch.describe()
-        assert description["warnings"] == []
+        assert [bool(warns) and warns in text for text in description["warnings"]] == [True] * bool(warns), description[
+            "warnings"
+        ]
         arrays = description["arrays"]
         streamed = tuple(name for name, array in arrays.items() if -1 in array["shape"])
         results = batch.step(description.get("duration_ticks", 10), streamed)
