@@ -54,6 +54,7 @@ core_libcore_la_SOURCES += core/model/network.c core/model/network.h
 core_libcore_la_SOURCES += core/model/outputs.c
 core_libcore_la_SOURCES += core/model/parts.h
 core_libcore_la_SOURCES += core/model/scope.c core/model/scope.h
+core_libcore_la_SOURCES += core/model/statements.c
 core_libcore_la_SOURCES += core/model/survey.c core/model/survey.h
 core_libcore_la_SOURCES += core/model/sweeps.c
 core_libcore_la_SOURCES += core/model/terms.c core/model/terms.h

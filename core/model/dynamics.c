@@ -86,51 +86,6 @@ static void read_rate(Network *net, Symbol *state) {
                "with normal(0, 1)");
 }
 
-static Symbol *state_named(Network *net, const Group *group, const char *name, const char *place) {
-    Symbol *symbol = map_get(&group->names, name);
-    if (symbol && symbol->role == ROLE_STATE)
-        return symbol;
-    refuse(place, "'%s' is not a state of '%s'%s", name, group->name,
-           symbol ? "; only states change, so move it to 'state'"
-                  : suggestion(net->arena, name, names_with_role(net, group, ROLE_STATE)));
-}
-
-static Statement *read_statement(Scope *scope, Entry entry, bool may_add_to_post) {
-    Network *net = scope->net;
-    Head head;
-    Statement *statement = NEW(net->arena, Statement);
-    Node *value = parse_right_side(scope, entry, &head);
-    const char *qualifier = head.target.qualifier, *place = mention_place(&head.target);
-    bool adds = head.update == OP_ADD || head.update == OP_SUBTRACT;
-    if (head.is_rate)
-        refuse(place, "a d/dt belongs in 'equations'; a statement is 'x = ...' or 'x += ...'");
-    if (qualifier && !(may_add_to_post && adds && same_text(qualifier, "post")))
-        refuse(place,
-               "a statement assigns the group's own states, by their bare names; only "
-               "'on_pre' may also change the target's, by 'post.x += ...' or 'post.x -= ...'");
-    if (!qualifier)
-        refuse_suffix(net, scope->group, &head.target);
-    Symbol *target =
-        state_named(net, qualifier ? scope->group->to : scope->group, head.target.name, place);
-    target->has_effect = true;
-    if (qualifier)
-        value = head.update == OP_ADD ? value : negate(net->g, value);
-    else if (head.update != OP_CONSTANT)
-        value = apply2(net->g, head.update, resolve(net, target), value);
-    *statement = (Statement){target, as_real(net->g, value)};
-    return statement;
-}
-
-static Statements read_statements(Network *net, Group *group, Entries entries, const char *key) {
-    Statements statements = {0};
-    FOR_EACH (entry, entries) {
-        const char *site = formatted(net->arena, "%s/%d", key, statements.count);
-        Scope scope = new_scope(net, group, USE_STATEMENT, site);
-        PUSH(net->arena, statements, read_statement(&scope, *entry, same_text(key, "on_pre")));
-    }
-    return statements;
-}
-
 static void read_refractory(Network *net, Group *group) {
     Entry refractory = group->body.refractory;
     Scope scope = new_scope(net, group, USE_REFRACTORY, "spike:refractory");

@@ -62,7 +62,7 @@ typedef struct Symbol {
 
 typedef LIST(Symbol) Symbols;
 
-/* target = value, or for a state of `post`, target += value. */
+/* target = value, or for a state of `post`, target += value. The target may be a temporary. */
 typedef struct Statement {
     const Symbol *target;
     Node *value;

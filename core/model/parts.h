@@ -20,6 +20,10 @@ void read_sweeps(Network *net);
 /* dynamics.c: every expression of the groups. */
 void read_dynamics(Network *net);
 
+/* statements.c: `key` names the list. */
+Statements read_statements(Network *net, Group *group, Entries entries, const char *key);
+Symbol *state_named(Network *net, const Group *group, const char *name, const char *place);
+
 /* undecided.c: whether a spike test compares a NaN that matters to it; NULL if it never can. */
 Node *is_undecided(Graph *g, const Group *population);
 

@@ -226,6 +226,8 @@ static Node *bare_name(Scope *scope, const Mention *m) {
     Symbol *symbol = map_get(&scope->net->parameter_names, m->name);
     if (!symbol && scope->group && scope->use != USE_OUTPUT)
         symbol = map_get(&scope->group->names, m->name);
+    if (!symbol && scope->temporaries)
+        symbol = map_get(scope->temporaries, m->name);
     Node *node = symbol ? read_symbol(scope, m, symbol) : reserved_name(scope, m);
     if (!node)
         refuse_unknown(scope, m);

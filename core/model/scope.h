@@ -24,6 +24,7 @@ typedef struct Scope {
     Use use;
     const char *site; /* with a count, it tells each draw from all others */
     int draws;
+    const Map *temporaries; /* of the statements so far; or NULL */
     /* For a value. */
     Node *stream; /* along which its draws differ; NULL if it has no `per` */
     Redraw redraw;

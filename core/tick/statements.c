@@ -3,8 +3,8 @@
 
 enum { MAX_NODES = 4000000 };
 
-static Node *present_value(Sequence *sequence, const Symbol *state) {
-    return rewrite(&sequence->present, state->node);
+static Node *present_value(Builder *b, Sequence *sequence, const Symbol *state) {
+    return rewrite(&sequence->present, current(b, state->variable));
 }
 
 /* The context maps a state to its present value, if that is not its old one. */
@@ -15,7 +15,7 @@ static Node *with_present_states(Rewrite *pass, Node *node) {
 
 /* The pass starts afresh, because it remembers expressions as they were before. */
 void set_state(Builder *b, Sequence *sequence, const Symbol *state, Node *value) {
-    map_put(sequence->present.context, state->node, value);
+    map_put(sequence->present.context, current(b, state->variable), value);
     sequence->present = rewrite_pass(b->g, with_present_states, sequence->present.context);
 }
 
@@ -56,14 +56,14 @@ void run_statements(Builder *b, Sequence *sequence, Statements statements) {
             continue;
         }
         if (sequence->holds)
-            value = unless_held(b, state, present_value(sequence, state), value);
+            value = unless_held(b, state, present_value(b, sequence, state), value);
         set_state(b, sequence, state, value);
     }
 }
 
 void store_states(Builder *b, Sequence *sequence) {
     FOR_EACH (state, sequence->clause->group->states) {
-        Node *value = present_value(sequence, state);
+        Node *value = present_value(b, sequence, state);
         if (value != state->node)
             assign(b, sequence->clause, state->variable, value);
     }

@@ -231,3 +231,16 @@ TEST_EACH(a_precise_state_matches_float64_under_each_method, 5) {
         assert_close(names[k], get_values(batches[0], names[k]), get_values(batches[1], names[k]),
                      1e-13, 0);
 }
+
+TEST(temporaries_keep_limits_tests_and_the_digits_of_precise_states) {
+    nb_batch *batch = open_configured(
+        json_text("{'version': 1, 'dt': 1, 'method': 'euler', 'populations': {'c': {"
+                  " 'state': {'v': -40, 'rate': 0, 'slow': 1000, 'gated': 1}, 'precise': ['slow'],"
+                  " 'on_tick': ['gap = v + 40', 'below = 1 - exp(-gap / 10)', 'is_high = v > 0',"
+                  "  'more = slow + 1e-6 * (v + 41)', 'rate = gap / below', 'v = 5', 'slow = more',"
+                  "  'gated = is_high * log(-v) + gap']}}}"));
+    step(batch, 1);
+    assert_close("rate", get_values(batch, "c.rate"), values_of("[[10]]"), 1e-6, 0);
+    assert_close("slow", get_values(batch, "c.slow"), values_of("[[1000.000001]]"), 1e-14, 0);
+    assert_close("gated", get_values(batch, "c.gated"), values_of("[[0]]"), 0, 0);
+}
