@@ -66,6 +66,7 @@ core_libcore_la_SOURCES += core/tick/build.c
 core_libcore_la_SOURCES += core/tick/builder.c core/tick/builder.h
 core_libcore_la_SOURCES += core/tick/delays.c
 core_libcore_la_SOURCES += core/tick/events.c
+core_libcore_la_SOURCES += core/tick/exact.c core/tick/exact.h
 core_libcore_la_SOURCES += core/tick/exponential.c core/tick/exponential.h
 core_libcore_la_SOURCES += core/tick/faults.c
 core_libcore_la_SOURCES += core/tick/methods.c

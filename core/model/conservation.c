@@ -124,9 +124,10 @@ static void warn_if_plain_sum(Network *net, Rows rows, const double *weights) {
     if (count > 1 && first->reads_itself)
         warn(net, first->state->equation.place,
              "the rates keep %.600s constant, but '%s' advances each state by itself and lets that "
-             "sum drift; choose the method 'rosenbrock', or make one of them a helper term that "
+             "sum drift; give the group the method 'rosenbrock', or make one of them a helper term "
+             "that "
              "takes up the rest",
-             names.data, net->method);
+             names.data, first->state->group->method);
 }
 
 static void doubt_group(Trial *trial, const Group *group) {
@@ -150,11 +151,10 @@ static void doubt_group(Trial *trial, const Group *group) {
 }
 
 void doubt_conservation(Network *net, Groups groups) {
-    if (!same_text(net->method, "exp_euler"))
-        return;
     Trial trial = {net, .stamps = NEW_ARRAY(net->arena, int, net->g->node_count),
                    .values = NEW_ARRAY(net->arena, double, net->g->node_count)};
     FOR_EACH (group, groups)
-        if (trial.work < MOST_WORK)
+        if (trial.work < MOST_WORK &&
+            (same_text(group->method, "exp_euler") || same_text(group->method, "staggered")))
             doubt_group(&trial, group);
 }

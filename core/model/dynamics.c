@@ -168,6 +168,18 @@ static void mark_precise_states(Network *net, Groups groups) {
             state_named(net, group, text_of(*name), name->place)->is_precise = true;
 }
 
+static void mark_leading_states(Network *net, const Group *population) {
+    Symbol *voltage = map_get(&population->names, "v");
+    if (voltage && voltage->rate && !population->body.gives_lead)
+        voltage->is_leading = true;
+    FOR_EACH (name, population->body.lead) {
+        Symbol *state = state_named(net, population, text_of(*name), name->place);
+        if (!state->rate)
+            refuse(name->place, "'%s' has no d/dt, so it cannot lead; drop it here", state->name);
+        state->is_leading = true;
+    }
+}
+
 void read_dynamics(Network *net) {
     mark_precise_states(net, net->populations);
     mark_precise_states(net, net->projections);
@@ -182,6 +194,7 @@ void read_dynamics(Network *net) {
         read_equations(net, population);
         population->on_tick = read_statements(net, population, population->body.on_tick, "on_tick");
         read_spike(net, population);
+        mark_leading_states(net, population);
     }
     FOR_EACH (projection, net->projections) {
         read_equations(net, projection);

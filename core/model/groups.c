@@ -14,6 +14,7 @@ static Group *new_group(Network *net, Entry section, const char *name, bool is_p
                      .id = net->populations.count + net->projections.count,
                      .names = {.arena = net->arena, .by_text = true}};
     merge_models(net, group, is_population);
+    group->method = group->body.method.json ? text_of(group->body.method) : net->method;
     if (group->states.count > MAX_STATES)
         refuse(group->entry.place, "an element has %d states here; the limit is %d",
                group->states.count, MAX_STATES);

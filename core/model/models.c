@@ -146,7 +146,7 @@ static void merge_spike(Merge *m, Entry spike) {
 }
 
 static void check_kind(const Merge *m, Entry body) {
-    static const char *const population[] = {"size", "receives", "on_tick", "spike", NULL};
+    static const char *const population[] = {"size", "receives", "on_tick", "spike", "lead", NULL};
     static const char *const projection[] = {"from",   "to",      "connect",   "delay",
                                              "on_pre", "on_post", "max_delay", NULL};
     for (const char *const *key = m->is_population ? projection : population; *key; key++)
@@ -170,6 +170,7 @@ static void merge_layer(Merge *m, Entry entry) {
     Entries equations = items_of(net, member(net, entry, "equations"));
     FOR_EACH (equation, equations)
         merge_equation(m, *equation);
+    override(m, &body->method, entry, "method");
     override(m, &body->size, entry, "size");
     override(m, &body->from, entry, "from");
     override(m, &body->to, entry, "to");
@@ -180,6 +181,8 @@ static void merge_layer(Merge *m, Entry entry) {
     append(m, &body->on_pre, entry, "on_pre");
     append(m, &body->on_post, entry, "on_post");
     append(m, &body->precise, entry, "precise");
+    append(m, &body->lead, entry, "lead");
+    body->gives_lead |= member(net, entry, "lead").json != NULL;
     merge_spike(m, member(net, entry, "spike"));
 }
 

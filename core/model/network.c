@@ -67,6 +67,7 @@ static Network *new_network(Arena *arena, json_t *json, FileAccess files) {
 static void read_settings(Network *net) {
     static const char *const precisions[] = {"float32", "float64", NULL};
     static const char *const generators[] = {"philox", "ranlux", NULL};
+    static const char *const calculi[] = {"ito", "stratonovich", NULL};
     Entry root = net->root, duration = member(net, root, "duration");
     Entry compiler = member(net, root, "compiler");
     net->dt = number_of(member(net, root, "dt"));
@@ -77,6 +78,7 @@ static void read_settings(Network *net) {
     net->duration = duration.json ? read_ticks(net, duration) : -1;
     net->seed = (uint64_t)whole_of(member(net, root, "seed"));
     net->uses_ranlux = choice_of(member(net, member(net, root, "noise"), "generator"), generators);
+    net->is_stratonovich = choice_of(member(net, member(net, root, "noise"), "calculus"), calculi);
     net->optimize = !json_is_false(member(net, compiler, "optimize").json);
     net->team = (int)whole_of(member(net, compiler, "team"));
 }

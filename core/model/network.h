@@ -51,7 +51,7 @@ typedef struct Symbol {
     Group *group;
     Entry definition, equation; /* `equation` is a state's d/dt */
     int layer, equation_layer;  /* which of the group's models gave them */
-    bool added_to_model, is_resolving, is_held, is_precise;
+    bool added_to_model, is_resolving, is_held, is_precise, is_leading;
     bool is_read, has_effect; /* the second: by more than values that an axis overrides */
     LIST(Sweep) sweeps;
     LIST(struct Contribution) contributions; /* to a sum */
@@ -91,9 +91,10 @@ typedef struct Contribution {
 
 /* A group's keys after merging its models. */
 typedef struct Body {
-    Entry size, from, to, connect, delay, max_delay;
+    Entry method, size, from, to, connect, delay, max_delay;
     Entry when, onset, rearm, reset, refractory, hold;
-    Entries on_tick, on_pre, on_post, precise;
+    Entries on_tick, on_pre, on_post, precise, lead;
+    bool gives_lead;
     LIST(Contribution) contributions;
 } Body;
 
@@ -101,6 +102,7 @@ struct Group {
     const char *name;
     Entry entry;
     Body body;
+    const char *method;
     int id;
     int64_t size; /* elements */
     Shape shape;  /* of the elements */
@@ -186,10 +188,10 @@ struct Network {
     FileAccess files;
 
     double dt;
-    const char *method;
-    int64_t duration; /* in ticks; -1 if none */
+    const char *method; /* of the groups that give none */
+    int64_t duration;   /* in ticks; -1 if none */
     uint64_t seed;
-    bool uses_ranlux, optimize;
+    bool is_stratonovich, uses_ranlux, optimize;
     int team; /* 0: the layout's choice */
 
     LIST(Axis) axes;

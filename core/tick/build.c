@@ -96,13 +96,8 @@ static void put_histories_first(Builder *b) {
 
 static void start_building(Builder *b, Network *net) {
     Map empty = {.arena = net->arena};
-    *b = (Builder){NEW(net->arena, Tick),
-                   net,
-                   net->g,
-                   net->arena,
-                   .positions = empty,
-                   .results = empty,
-                   .has_one_evaluation = evaluates_once(net->method)};
+    *b = (Builder){NEW(net->arena, Tick), net, net->g, net->arena, .positions = empty,
+                   .results = empty};
     b->tick->net = net;
     b->tick->fired = NEW_ARRAY(b->arena, Variable *, net->populations.count);
     b->ready_at = NEW_ARRAY(b->arena, Variable *, net->populations.count);

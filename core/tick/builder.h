@@ -11,8 +11,7 @@ typedef struct Builder {
     Arena *arena;
     Variable **ready_at; /* by the population's id: the tick at which a neuron may fire again */
 
-    bool has_one_evaluation; /* the method takes rates and sums at the tick's start only */
-    Stages histories;        /* which fill the delay lines */
+    Stages histories; /* which fill the delay lines */
     Rewrite delays, sum_delays;
     Stage *update;     /* which stores the advanced states, and so still reads the old ones */
     Rewrite keep_sums; /* for expressions of later stages */
@@ -75,7 +74,7 @@ void run_statements(Builder *b, Sequence *sequence, Statements statements);
 void store_states(Builder *b, Sequence *sequence);
 void start_keeping_sums(Builder *b);
 
-/* methods.c */
+/* methods.c: whether a method takes rates and sums at the tick's start only. */
 bool evaluates_once(const char *method);
 /* Adds the method's stages. Gives each state with a d/dt its value a tick later, by its Symbol. */
 Map integrate(Builder *b);

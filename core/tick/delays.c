@@ -63,7 +63,8 @@ static Node *read_from_lines(Rewrite *pass, Node *node) {
     if (node->op == OP_DELAYED)
         return delayed_value(b, node, rewrite(pass, node->operands[0]));
     node = rewrite_operands(pass, node);
-    return node->op == OP_SUM && b->has_one_evaluation ? rewrite(&b->sum_delays, node) : node;
+    bool is_taken_once = node->op == OP_SUM && evaluates_once(node->group->method);
+    return is_taken_once ? rewrite(&b->sum_delays, node) : node;
 }
 
 void start_delays(Builder *b) {

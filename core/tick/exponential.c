@@ -76,3 +76,7 @@ Node *exponential_change(Graph *g, Node *x, Node *drift, double dt, Node **slope
     *slope = slope_of(&derivative, x, drift);
     return change_of(&derivative, x, drift, dt);
 }
+
+Node *exponential_spread(Graph *g, Node *slope, double dt) {
+    return slope ? apply1(g, OP_SQRT, apply1(g, OP_EXPREL, times(g, slope, 2 * dt))) : NULL;
+}

@@ -10,4 +10,7 @@ Rewrite floor_time_constants(Graph *g, Node *x, Node *drift, double dt);
 /* dt f exprel(dt df/dx). *slope becomes df/dx, or NULL if that is 0. */
 Node *exponential_change(Graph *g, Node *x, Node *drift, double dt, Node **slope);
 
+/* The factor that gives noise its exact variance over a tick; NULL if the slope is. */
+Node *exponential_spread(Graph *g, Node *slope, double dt);
+
 #endif

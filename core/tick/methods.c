@@ -1,6 +1,7 @@
 /* The integration methods. Each adds stages of temporaries that lead to every state's `next`. */
 #include "core/expr/derivative.h"
 #include "core/tick/builder.h"
+#include "core/tick/exact.h"
 #include "core/tick/exponential.h"
 #include "core/tick/solver.h"
 
@@ -76,7 +77,7 @@ static void exponential_step(Builder *b, Equation *e) {
     e->next = approximately(b, e, "next", add(g, e->x, change));
     if (!slope)
         return;
-    e->spread = apply1(g, OP_SQRT, apply1(g, OP_EXPREL, times(g, slope, 2 * dt)));
+    e->spread = exponential_spread(g, slope, dt);
     note_linearization(b, e, slope);
 }
 
@@ -84,6 +85,100 @@ static void exponential_euler(Builder *b, Equations equations) {
     start_stage(b, "Take the exponential Euler step");
     FOR_EACH (e, equations)
         exponential_step(b, e);
+}
+
+/* Ito: each noise's size is taken at the old state. */
+static Node *with_noise(Builder *b, const Equation *e) {
+    Graph *g = b->g;
+    Node *kick = NULL;
+    FOR_EACH (noise, e->state->group->noises) {
+        Rewrite derivative = derivative_by(g, noise);
+        kick = sparse_add(g, kick,
+                          sparse_multiply(g, rewrite(&derivative, e->rate), noise->operands[0]));
+    }
+    if (!kick)
+        return e->next;
+    kick = times(g, e->spread ? multiply(g, kick, e->spread) : kick, sqrt(b->net->dt));
+    return add(g, e->next, approximately(b, e, "noise", kick));
+}
+
+static Node *new_value(Builder *b, const Equation *e) {
+    return unless_held(b, e->state, e->x, in_precision_of(b, e->state, with_noise(b, e)));
+}
+
+/* The context is the method. A sum belongs to its target's. */
+static Node *within_method(Rewrite *pass, Node *node) {
+    bool is_foreign = node->op == OP_SUM && !same_text(node->group->method, pass->context);
+    return is_foreign ? node : rewrite_operands(pass, node);
+}
+
+static Rewrite substitution_for(Builder *b, Equations equations) {
+    return rewrite_pass(b->g, within_method, (void *)equations.items[0]->state->group->method);
+}
+
+static void staggered(Builder *b, Equations equations) {
+    Rewrite moved = substitution_for(b, equations);
+    start_stage(b, "Advance the leading states");
+    FOR_EACH (e, equations)
+        if (e->state->is_leading) {
+            exponential_step(b, e);
+            e->next = new_value(b, e);
+            e->rate = e->drift; /* its noise is in */
+            replace(&moved, e->x, e->next);
+        }
+    start_stage(b, "Advance the other states");
+    FOR_EACH (e, equations)
+        if (!e->state->is_leading) {
+            e->rate = rewrite(&moved, e->rate);
+            e->drift = rewrite(&moved, e->drift);
+            flag_faults(b, e, e->rate);
+            exponential_step(b, e);
+        }
+}
+
+/* The equations of one group, from the given one on. */
+static Equations group_at(Equations equations, int first) {
+    Equations own = {equations.items + first, 0};
+    while (first + own.count < equations.count &&
+           own.items[own.count]->state->group == own.items[0]->state->group)
+        own.count++;
+    return own;
+}
+
+/* While some states are held, the others form a smaller system, and see those as constants. */
+static void exact_step(Builder *b, Equations own, bool is_holding) {
+    Graph *g = b->g;
+    const Group *group = own.items[0]->state->group;
+    Equations moving = {0};
+    Nodes states = {0}, drifts = {0};
+    FOR_EACH (e, own)
+        if (!is_holding || !e->state->is_held) {
+            PUSH(b->arena, moving, e);
+            PUSH(b->arena, states, e->x);
+            PUSH(b->arena, drifts, e->drift);
+        }
+    if (is_holding && moving.count == own.count)
+        return;
+    FOR_EACH (e, moving)
+        check_is_linear(g, e->state, e->drift, states);
+    Node **changes = exact_changes(g, group, states, drifts, b->net->dt);
+    FOR_EACH (e, moving) {
+        Node *next = sparse_add(g, e->x, *changes++);
+        e->next = is_holding ? choose(g, is_refractory(b, group), next, e->next) : next;
+    }
+}
+
+static void exact(Builder *b, Equations equations) {
+    start_stage(b, "Take the exact step");
+    for (int first = 0; first < equations.count; first += group_at(equations, first).count) {
+        exact_step(b, group_at(equations, first), false);
+        exact_step(b, group_at(equations, first), true);
+    }
+    FOR_EACH (e, equations) {
+        Rewrite derivative = derivative_by(b->g, e->x);
+        e->spread = exponential_spread(b->g, rewrite(&derivative, e->drift), b->net->dt);
+        e->next = approximately(b, e, "next", e->next);
+    }
 }
 
 /* A held state has rate 0 in every evaluation, so that the others see it stand still. */
@@ -94,7 +189,7 @@ static Node *drift_of(Builder *b, const Equation *e) {
 /* A pass that moves t and all states on by `advance` ticks, along the rates k[n]. */
 static Rewrite trial_point(Builder *b, Equations equations, int n, double advance) {
     Graph *g = b->g;
-    Rewrite moved = substitution(g);
+    Rewrite moved = substitution_for(b, equations);
     replace(&moved, present_time(g), times(g, plus(g, builtin(g, &TICK), advance), b->net->dt));
     start_stage(b, "Move to a trial point");
     FOR_EACH (e, equations) {
@@ -157,8 +252,7 @@ static void solve_rates(Builder *b, Equations equations, int n, Map *solvers) {
     for (int first = 0, count = 0; first < equations.count; first += count) {
         Equation **own = equations.items + first;
         const Group *group = own[0]->state->group;
-        for (count = 0; first + count < equations.count && own[count]->state->group == group;)
-            count++;
+        count = group_at(equations, first).count;
         if (!map_get(solvers, group))
             map_put(solvers, group, factored_system(b, own, count));
         Node **column = NEW_ARRAY(b->arena, Node *, count);
@@ -193,6 +287,8 @@ typedef struct Method {
 static const Method methods[] = {
     {"euler", euler, 1, 0},
     {"exp_euler", exponential_euler, 1, 0},
+    {"staggered", staggered, 2, 0},
+    {"exact", exact, 1, 0},
     {"rk2", midpoint, 2, 0},
     {"rk4", classical_runge_kutta, 4, 0},
     {"rosenbrock", rosenbrock, 2, 32},
@@ -209,10 +305,43 @@ bool evaluates_once(const char *method) {
     return method_named(method)->evaluations == 1;
 }
 
+/* Each noise's factor in each rate; NULL for none. */
+static Node **noise_sizes(Builder *b, Equations own, Nodes noises) {
+    Node **sizes = NEW_ARRAY(b->arena, Node *, (int64_t)own.count * noises.count);
+    for (int n = 0; n < noises.count; n++) {
+        Rewrite derivative = derivative_by(b->g, noises.items[n]);
+        for (int k = 0; k < own.count; k++)
+            if (own.items[k]->rate->traits & ON_NOISE)
+                sizes[k * noises.count + n] = rewrite(&derivative, own.items[k]->rate);
+    }
+    return sizes;
+}
+
+/* Makes Stratonovich's equations Ito's: each rate gains g_y dg_x/dy / 2 for each noise and state y.
+ */
+static void add_drift_of_noise(Builder *b, Equations own, Nodes noises) {
+    Graph *g = b->g;
+    Node **sizes = noise_sizes(b, own, noises);
+    for (int y = 0; y < own.count; y++) {
+        const Equation *other = own.items[y];
+        Rewrite derivative = derivative_by(g, other->x);
+        for (int at = 0; at < own.count * noises.count; at++) {
+            Equation *e = own.items[at / noises.count];
+            Node *size = sizes[y * noises.count + at % noises.count];
+            Node *term = size ? sparse_multiply(g, size, rewrite(&derivative, sizes[at])) : NULL;
+            if (term && e != other)
+                term = unless_held(b, other->state, number(g, 0), term);
+            e->drift = sparse_add(g, e->drift, sparse_multiply(g, term, number(g, 0.5)));
+        }
+    }
+}
+
 static void add_equations(Builder *b, const Method *method, Equations *equations,
                           const Group *group) {
     Graph *g = b->g;
     int before = equations->count;
+    if (!same_text(group->method, method->name))
+        return;
     FOR_EACH (state, group->states) {
         if (!state->rate)
             continue;
@@ -223,38 +352,26 @@ static void add_equations(Builder *b, const Method *method, Equations *equations
         flag_faults(b, e, e->rate);
         PUSH(b->arena, *equations, e);
     }
+    if (b->net->is_stratonovich && group->noises.count)
+        add_drift_of_noise(b, group_at(*equations, before), group->noises);
     if (method->max_states && equations->count - before > method->max_states)
         refuse(group->entry.place,
                "an element has %d differential states here; the limit under %s is %d",
                equations->count - before, method->name, method->max_states);
 }
 
-/* Ito: each noise's size is taken at the old state. */
-static Node *with_noise(Builder *b, const Equation *e) {
-    Graph *g = b->g;
-    Node *kick = NULL;
-    FOR_EACH (noise, e->state->group->noises) {
-        Rewrite derivative = derivative_by(g, noise);
-        kick = sparse_add(g, kick,
-                          sparse_multiply(g, rewrite(&derivative, e->rate), noise->operands[0]));
-    }
-    if (!kick)
-        return e->next;
-    kick = times(g, e->spread ? multiply(g, kick, e->spread) : kick, sqrt(b->net->dt));
-    return add(g, e->next, approximately(b, e, "noise", kick));
-}
-
 Map integrate(Builder *b) {
-    const Method *method = method_named(b->net->method);
-    Equations equations = {0};
-    FOR_EACH (population, b->net->populations)
-        add_equations(b, method, &equations, population);
-    FOR_EACH (projection, b->net->projections)
-        add_equations(b, method, &equations, projection);
-    method->step(b, equations);
     Map advanced = {.arena = b->arena};
-    FOR_EACH (e, equations)
-        map_put(&advanced, e->state,
-                unless_held(b, e->state, e->x, in_precision_of(b, e->state, with_noise(b, e))));
+    for (const Method *method = methods; method < methods + COUNT_OF(methods); method++) {
+        Equations equations = {0};
+        FOR_EACH (population, b->net->populations)
+            add_equations(b, method, &equations, population);
+        FOR_EACH (projection, b->net->projections)
+            add_equations(b, method, &equations, projection);
+        if (equations.count)
+            method->step(b, equations);
+        FOR_EACH (e, equations)
+            map_put(&advanced, e->state, new_value(b, e));
+    }
     return advanced;
 }

@@ -12,7 +12,7 @@ PAGE = SOURCE / "doc/methods.md"
 SPINE, NOISE = configurations(PAGE)
 
 
-@pytest.mark.parametrize("method", ["euler", "exp_euler", "rk2", "rk4", "rosenbrock"])
+@pytest.mark.parametrize("method", ["euler", "exp_euler", "staggered", "rk2", "rk4", "rosenbrock"])
 def test_a_column_of_the_table_of_errors(method):
     percent = re.search(rf"^\| `{method}` \| \S+% \| \S+% \| (\S+)% \|", PAGE.read_text(), re.MULTILINE)[1]
     cell = {"model": "hodgkin_huxley", "parameters": {"i_ext": 10}}

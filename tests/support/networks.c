@@ -35,11 +35,13 @@ static void add_population(Builder *b, int k) {
         "'on_tick': ['g += 0.05 * poisson(3 * dt)'],"
         "'spike': {'when': 'v > 1', 'reset': ['v = 0.2'], 'refractory': 'tau / 4', 'hold': ['v']}",
         "'dv/dt = (drive + sin(v) / 2 + g + i_syn + normal(0, 0.3)) / tau'],"
-        "'precise': ['v', 'g'], 'spike': {'when': 'v >= 1', 'reset': ['v = uniform(0, 0.3)', 'g -= "
+        "'precise': ['v', 'g'], 'spike': {'when': 'v >= 1', 'reset': ['over = min(v - 1, 1)', 'v = "
+        "uniform(0, 0.3)', 'g -= over / 9', 'g -= "
         "0.1']}",
         "'m = (v - 0.5) / (1 - exp(-(v - 0.5) * 4))',"
         "'dv/dt = 3 * cos(5 * t + i) - m * v + drive * pulse(0.5, 3) + (g + i_syn) / tau'],"
-        "'spike': {'onset': 'v > 0.6', 'refractory': 0.3, 'rearm': 'v < 0.4'}",
+        "'spike': {'onset': 'v > 0.6', 'refractory': 0.3, 'rearm': 'v < 0.4'}, 'method': "
+        "'staggered'",
     };
     b->sizes[k] = k && pick(&b->stream, 3) == 0 ? b->sizes[0] : ONE_OF(b, sizes);
     text_add(&b->text,
@@ -81,13 +83,15 @@ static void add_projection(Builder *b, int k) {
     static const char *const synapses[] = {
         "'on_pre': ['post.g += w / N_pre']",
         "'on_pre': ['post.v -= w * post.v * pre.g / N_pre', 'post.g += uniform(0, 1) / N_pre']",
-        "'state': {'s': 0.5, 'trace': 0}, 'precise': ['s'], 'equations': ['2 * dtrace/dt = "
+        "'state': {'s': 0.5, 'trace': 0}, 'precise': ['s'], 'method': 'exact', 'equations': ['2 * "
+        "dtrace/dt = "
         "-trace'],"
         "'on_pre': ['post.g += w * s / N_pre', 'trace += 0.1'], 'on_post': ['s = min(s + trace, "
         "1)']",
         "'equations': ['post.i_syn += abs(w) * (pre.v - post.v) / N_pre']",
         "'equations': ['post.i_syn += w * pre.out / pre.tau / N_pre']",
-        "'state': {'s': 0}, 'equations': ['ds/dt = sigmoid(4 * pre.v) * (1 - s) - s + 0.1 * xi',"
+        "'state': {'s': 0}, 'equations': ['ds/dt = sigmoid(4 * pre.v) * (1 - s) - s + 0.1 * cos(s) "
+        "* xi',"
         "'post.i_syn += w * s / N_pre']",
         "'state': {'s': 0.5}, 'equations': ['ds/dt = post.i_syn - s', 'post.i_syn += w * s / "
         "N_pre']",
@@ -174,16 +178,17 @@ const char *random_network(Variant variant) {
     int team = teams[variant.seed % COUNT_OF(teams)];
     b.populations = 1 + pick(&b.stream, COUNT_OF(b.sizes));
     b.projections = 1 + pick(&b.stream, 4);
-    text_add(&b.text,
-             "{'version': 1, 'dt': 0.1, 'seed': %d, 'method': '%s', 'precision': 'float%d',"
-             "'noise': {'generator': '%s'}, 'compiler': {'optimize': %s%s},"
-             "'parameters': {'gain': 1, 'lag': '0.1 * index(b)'},"
-             "'inputs': {'wave': {'values': [0, 1, -0.5], 'dt': 0.7, 'interpolate': 'linear',"
-             "'after': 'repeat'}},"
-             "'batch': [{'axis': 'a', 'set': {'gain': [1, 1.5, 2]}}, {'axis': 'b', 'count': 7}],",
-             variant.seed, methods[variant.seed % COUNT_OF(methods)], variant.is_float64 ? 64 : 32,
-             pick(&b.stream, 4) ? "philox" : "ranlux", variant.is_plain ? "false" : "true",
-             team ? formatted(test_arena, ", 'team': %d", team) : "");
+    text_add(
+        &b.text,
+        "{'version': 1, 'dt': 0.1, 'seed': %d, 'method': '%s', 'precision': 'float%d',"
+        "'noise': {'generator': '%s', 'calculus': 'stratonovich'}, 'compiler': {'optimize': %s%s},"
+        "'parameters': {'gain': 1, 'lag': '0.1 * index(b)'},"
+        "'inputs': {'wave': {'values': [0, 1, -0.5], 'dt': 0.7, 'interpolate': 'linear',"
+        "'after': 'repeat'}},"
+        "'batch': [{'axis': 'a', 'set': {'gain': [1, 1.5, 2]}}, {'axis': 'b', 'count': 7}],",
+        variant.seed, methods[variant.seed % COUNT_OF(methods)], variant.is_float64 ? 64 : 32,
+        pick(&b.stream, 4) ? "philox" : "ranlux", variant.is_plain ? "false" : "true",
+        team ? formatted(test_arena, ", 'team': %d", team) : "");
     if (variant.selection)
         text_add(&b.text, "%s,", variant.selection);
     text_add(&b.text, "'populations': {");
