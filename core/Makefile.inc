@@ -58,6 +58,7 @@ core_libcore_la_SOURCES += core/model/statements.c
 core_libcore_la_SOURCES += core/model/survey.c core/model/survey.h
 core_libcore_la_SOURCES += core/model/sweeps.c
 core_libcore_la_SOURCES += core/model/terms.c core/model/terms.h
+core_libcore_la_SOURCES += core/model/trains.c
 core_libcore_la_SOURCES += core/model/undecided.c
 core_libcore_la_SOURCES += core/model/values.c core/model/values.h
 core_libcore_la_SOURCES += core/model/variable.c core/model/variable.h
@@ -119,6 +120,7 @@ core_libcore_la_SOURCES += core/schedule/stages.c
 core_libcore_la_SOURCES += core/schedule/status.c
 core_libcore_la_SOURCES += core/schedule/storage.c
 core_libcore_la_SOURCES += core/schedule/tables.c
+core_libcore_la_SOURCES += core/schedule/trains.c
 core_libcore_la_SOURCES += core/schedule/windows.c
 
 core_libcore_la_SOURCES += core/print/access.c

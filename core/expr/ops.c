@@ -201,6 +201,7 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_DELAYED] = ROW("delayed", 1, CLASS_CROSSING, 5),
     [OP_PAST] = ROW("past", 1, CLASS_LOOKUP, 5),
     [OP_ARRIVES] = ROW("spike_arrives", 1, CLASS_LOOKUP, 3),
+    [OP_GIVEN] = ROW("spike_is_given", 0, CLASS_LEAF, 2),
     [OP_EXISTS] = ROW("exists", 0, CLASS_LEAF, 4),
     [OP_DUE] = ROW("due", 0, CLASS_LEAF, 1),
     [OP_SAMPLE] = ROW("sample", 0, CLASS_LEAF, 0),

@@ -21,6 +21,7 @@ typedef enum Op {
     OP_POST,    /* (value) at its target; the projection */
     OP_SUM,     /* (term), or (factor, factor), over the synapses onto a neuron; the projection */
     OP_DELAYED, /* (value) at the source, as late as the projection's delay makes it; its Symbol */
+    OP_GIVEN,   /* whether a neuron's train of given spikes has one in this tick */
 
     /* Only in a Tick. The scheduler replaces them. */
     OP_PAST,    /* (ticks): what the source put into a delay line that long ago; the Variable */

@@ -76,6 +76,17 @@ static bool is_ever_refractory(Surveyor *surveyor, Graph *g, const Group *popula
            survey(surveyor, less(g, number(g, 0), population->refractory), AT_START).simulations;
 }
 
+static void doubt_given_spikes(Network *net, Surveyor *surveyor, const Group *population) {
+    double closest = (double)population->trains->closest;
+    if (population->refractory &&
+        survey(surveyor, less(net->g, number(net->g, closest), population->refractory), AT_START)
+            .simulations)
+        warn(net, population->body.refractory.place,
+             "a neuron's given spikes are as little as %g apart, and one that comes while it is "
+             "refractory is lost; shorten 'refractory' to keep them all",
+             closest * net->dt);
+}
+
 static void doubt_spikes(Network *net, Surveyor *surveyor, const Group *population) {
     const Body *body = &population->body;
     doubt_constant_test(net, population->threshold,
@@ -159,7 +170,9 @@ void warn_of_doubts(Network *net) {
     doubt_chances(net, surveyor);
     doubt_inputs(net, surveyor);
     FOR_EACH (population, net->populations)
-        if (population->threshold)
+        if (population->trains)
+            doubt_given_spikes(net, surveyor, population);
+        else if (population->threshold)
             doubt_spikes(net, surveyor, population);
     Stalling stalling = {net, surveyor, .written = {.arena = net->arena}};
     note_written(&stalling, net->populations);

@@ -88,7 +88,7 @@ static void read_rate(Network *net, Symbol *state) {
 
 static void read_refractory(Network *net, Group *group) {
     Entry refractory = group->body.refractory;
-    Scope scope = new_scope(net, group, USE_REFRACTORY, "spike:refractory");
+    Scope scope = new_scope(net, group, USE_SPIKE_VALUE, "spike:refractory");
     if (json_is_string(refractory.json))
         group->refractory = ticks_of(net, parse_in(&scope, refractory));
     else if (read_ticks(net, refractory) > 0)
@@ -98,17 +98,30 @@ static void read_refractory(Network *net, Group *group) {
         state_named(net, group, text_of(*name), name->place)->is_held = group->refractory != NULL;
 }
 
+/* The schema cannot check these, because a model may give some of the keys. */
+static void check_spike_keys(Network *net, const Group *group) {
+    const Body *body = &group->body;
+    Entry of_times = body->period.json ? body->period : body->train;
+    if (of_times.json && !body->times.json)
+        refuse(of_times.place, "this goes with 'times', the given spikes; add those, or remove it");
+    if (body->times.json && body->rearm.json)
+        refuse(body->rearm.place,
+               "'rearm' goes with 'when' or 'onset', not with 'times'; remove it");
+    if (!body->when.json && !body->onset.json && !body->times.json &&
+        (body->reset.json || body->rearm.json || body->refractory.json || body->hold.json))
+        refuse(place_of(net->arena, group->entry.place, "spike"),
+               "a spike needs 'when' or 'onset', the test that fires it, or given 'times'");
+}
+
 static void read_spike(Network *net, Group *group) {
     const Body *body = &group->body;
     Entry test = body->when.json ? body->when : body->onset;
-    if (!test.json &&
-        (body->reset.json || body->rearm.json || body->refractory.json || body->hold.json))
-        refuse(place_of(net->arena, group->entry.place, "spike"),
-               "a spike needs 'when' or 'onset', the test that fires it");
-    if (!test.json)
+    check_spike_keys(net, group);
+    if (!test.json && !body->times.json)
         return;
     Scope scope = new_scope(net, group, USE_STATEMENT, "spike:test");
-    group->threshold = convert(net->g, parse_in(&scope, test), TYPE_BOOL);
+    group->threshold = test.json ? convert(net->g, parse_in(&scope, test), TYPE_BOOL)
+                                 : read_given_spikes(net, group);
     group->reset = read_statements(net, group, items_of(net, body->reset), "reset");
     if (body->rearm.json) {
         scope = new_scope(net, group, USE_STATEMENT, "spike:rearm");

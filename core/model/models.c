@@ -136,7 +136,12 @@ static void append(const Merge *m, Entries *list, Entry body, const char *key) {
 static void merge_spike(Merge *m, Entry spike) {
     Body *body = &m->group->body;
     if (member(m->net, spike, "when").json || member(m->net, spike, "onset").json)
-        body->when = body->onset = (Entry){0};
+        body->when = body->onset = body->times = body->period = body->train = (Entry){0};
+    if (member(m->net, spike, "times").json)
+        body->when = body->onset = body->rearm = (Entry){0};
+    override(m, &body->times, spike, "times");
+    override(m, &body->period, spike, "period");
+    override(m, &body->train, spike, "train");
     override(m, &body->when, spike, "when");
     override(m, &body->onset, spike, "onset");
     override(m, &body->rearm, spike, "rearm");

@@ -89,10 +89,20 @@ typedef struct Contribution {
     int ordinal; /* among the projection's to the same name */
 } Contribution;
 
+/* A population's given spikes. The tables have a row for each, sorted by key and then by tick,
+ * and a last one whose key is -1. */
+typedef struct Trains {
+    Variable *keys, *ticks; /* a key is train * size + neuron */
+    Node *chosen;           /* the train that a simulation plays */
+    int64_t period;         /* in ticks; 0 if none */
+    int64_t closest;        /* the fewest ticks between two spikes of one key */
+} Trains;
+
 /* A group's keys after merging its models. */
 typedef struct Body {
     Entry method, size, from, to, connect, delay, max_delay;
     Entry when, onset, rearm, reset, refractory, hold;
+    Entry times, period, train;
     Entries on_tick, on_pre, on_post, precise, lead;
     bool gives_lead;
     LIST(Contribution) contributions;
@@ -117,6 +127,7 @@ struct Group {
     Node *rearm;      /* or NULL */
     Node *undecided;  /* whether either test compares a NaN; or NULL */
     Node *refractory; /* in ticks; NULL if none */
+    Trains *trains;   /* NULL unless spikes are given */
     /* A projection's. */
     Group *from, *to;
     Connect connect;

@@ -24,6 +24,9 @@ void read_dynamics(Network *net);
 Statements read_statements(Network *net, Group *group, Entries entries, const char *key);
 Symbol *state_named(Network *net, const Group *group, const char *name, const char *place);
 
+/* trains.c: reads `times`, `period` and `train`, and gives the spike test. */
+Node *read_given_spikes(Network *net, Group *population);
+
 /* undecided.c: whether a spike test compares a NaN that matters to it; NULL if it never can. */
 Node *is_undecided(Graph *g, const Group *population);
 

@@ -73,6 +73,7 @@ static void add_held_values(const Network *net, Load *loads, Groups groups, int 
         load->values +=
             is_projection(group) ? 0 : 4 * group->draws.count + (group->refractory != NULL);
         load->values *= net->g->real == TYPE_DOUBLE ? 2 : 1;
+        load->values += group->trains ? 2 : 0;
     }
 }
 

@@ -18,6 +18,7 @@ static Node *lower_node(Rewrite *pass, Node *node) {
     switch (node->op) {
     case OP_LOAD: return lower_load(pass, node);
     case OP_PAST: return read_history(s, node, rewrite(pass, node->operands[0]));
+    case OP_GIVEN: return is_spike_given(s, node->group);
     case OP_EXISTS: return synapse_exists(s, node->group);
     case OP_DUE: return is_sample_due(s, node->subject);
     case OP_SAMPLE: return sample_number(s, node->subject);

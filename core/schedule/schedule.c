@@ -30,6 +30,7 @@ Program *schedule_tick(const Tick *tick, const Target *target) {
     FOR_EACH (projection, net->projections)
         plan_storage(s, projection);
     plan_spikes(s);
+    plan_trains(s);
     plan_shadows(s);
     plan_draws(s);
 

@@ -72,6 +72,11 @@ Node *is_sample_due(Scheduler *s, const Window *window);
 Node *sample_number(Scheduler *s, const Window *window);
 void move_to_next_sample(Scheduler *s, Block *stage, const Window *window);
 
+/* trains.c: given spikes. */
+void plan_trains(Scheduler *s);
+Node *is_spike_given(Scheduler *s, const Group *population);
+void move_to_next_spikes(Scheduler *s, Block *stage);
+
 /* shadows.c: cheaper forms of carried variables, for the length of a launch. */
 void plan_shadows(Scheduler *s);
 /* The node in terms of a shadow, or NULL. */

@@ -136,6 +136,7 @@ void schedule_stages(Scheduler *s) {
     append_draws(s, append_stage(s, loop, "Draw", NULL));
     FOR_EACH (stage, s->tick->stages)
         schedule_stage(s, loop, stage);
+    move_to_next_spikes(s, append_stage(s, loop, NULL, NULL));
     if (s->publishes) /* no lane may publish anew while another still reads */
         append_block(s, loop, BLOCK_BARRIER, NULL, NULL);
     PUSH(s->arena, loop->inner, s->tick_end);

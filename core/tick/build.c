@@ -24,6 +24,12 @@ static void flag_undecided(Builder *b, Sequence *sequence, Node *undecided, int 
     }
 }
 
+static void flag_negative_train(Builder *b, const Trains *trains) {
+    Stage *stage = add_stage(b, &b->tick->checks, "Flag a train that is negative or NaN");
+    Node *is_bad = opposite(b->g, at_most(b->g, number(b->g, 0), trains->chosen));
+    raise_flag(b, add_clause(b, stage, NULL, NULL), FLAG_NO_INPUT, is_bad);
+}
+
 /* A neuron may fire in the very tick that arms it again. */
 static Node *fires_if_armed(Builder *b, Sequence *sequence, Node *fires) {
     Graph *g = b->g;
@@ -50,6 +56,8 @@ static void test_for_spikes(Builder *b, Sequence *sequence) {
            population->rearm ? fires_if_armed(b, sequence, fires) : fires);
     if (population->undecided)
         flag_undecided(b, sequence, population->undecided, 3);
+    if (population->trains)
+        flag_negative_train(b, population->trains);
 }
 
 static void update_group(Builder *b, const Group *group, const Map *advanced) {

@@ -221,7 +221,7 @@ static void print_effort(const Summary *s, const Request *request, Effort effort
 static void report_failures(const Summary *s, const Request *request, Effort effort) {
     static const char *const causes[FLAGS] = {
         "a state became infinite or NaN; try a smaller dt or another method",
-        "an input was read where it has no value; see the input's 'after'",
+        "an input was read where it has no value (see its 'after'), or a 'train' is negative",
         "a delay is outside 0 to max_delay"};
     warn("%" PRId64 " of %s failed, number %" PRId64 " first; their measures are NaN", s->failed,
          count_label(request->count, "simulation").text, s->first_failed);

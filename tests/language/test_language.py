@@ -36,6 +36,10 @@ def rate(text):
     return cell(equations=[f"dv/dt = a + {text}"]) | {"inputs": {"two": {"shape": [4, 2]}}}
 
 
+def given(times, **keys):
+    return network(populations={"c": {"size": 2, "spike": {"times": times} | keys}})
+
+
 def synapses(**keys):
     return network(projections={"p": {"from": "c", "to": "c"} | keys})
 
@@ -90,6 +94,18 @@ REFUSALS = [
     (cell(on_tick=["x = 1", "v = x"], spike={"when": "x > 1"}), "unknown name 'x'"),
     (cell(on_tick=["pi = 3", "v = pi"]), "reserved"),
     (cell(on_tick=["g = 3", "v = g"]) | {"parameters": {"g": 1}}, "'g' is not a state"),
+    (cell(spike={"times": [[1, 2]]}), "/spike/times/0: 'c' has no neuron 2"),
+    (cell(spike={"times": [[1, 0], [2, 0, 0]]}), "/spike/times/1: expected a list of 2"),
+    (cell(spike={"times": [1, 2]}), "write [time, neuron]"),
+    (cell(spike={"times": [[1e20, 0]]}), "outside 0 to 2^58 ticks"),
+    (cell(spike={"times": [[1, 0, 2**32]], "train": 0}), "is no train"),
+    (cell(spike={"times": [[0, 0], [6.96, 1]], "period": 7}), "/times/1: the time 6.96 is tick 70"),
+    (cell(spike={"times": [], "period": 0.01}), "less than a tick"),
+    (cell(spike={"times": [], "when": "v > 1"}), "in place of 'when'"),
+    (cell(spike={"times": [], "rearm": "v < 1"}), "not with 'times'"),
+    (cell(spike={"when": "v > 1", "period": 1}), "/period: this goes with 'times'"),
+    (cell(spike={"times": [], "train": "a"}), "/train, column 1: unknown name 'a'"),
+    (cell(spike={"times": [], "train": "uniform(0, 3)"}), "draw a parameter"),
     (cell(on_tick=["a += 1"]), "'a' is not a state"),
     (cell(spike={"when": "v > 1", "refractory": "v"}), "'v' is a state"),
     (cell(spike={"reset": ["v = 0"]}), "needs 'when' or 'onset'"),
@@ -150,6 +166,11 @@ WARNINGS = [
     (network(populations={"c": {"model": "lif", "state": {"vv": 0}}}), "the model has no 'vv'"),
     (network(parameters={"g": 1}), "/parameters/g: nothing reads 'g'"),
     (cell(parameters={"a": "2 * g"}) | {"parameters": {"g": 1}, "batch": SWEPT_TWICE}, "'g' has no effect"),
+    (given([[1, 0, 1]]), "only train 0 is played"),
+    (given([[1, 0]], train=1), "no third column"),
+    (given([[1, 0], [2, 0], [1.5, 1]], refractory=1), None),
+    (given([[1, 0], [2, 0]], refractory=1.1), "as little as 1 apart"),
+    (given([[1, 0], [9.5, 0]], period=10, refractory=2), "as little as 1.5 apart"),
     (synapses(delay=1), "nothing reads 'p.delay'"),
     (synapses(delay=2, max_delay=1, on_pre=["post.v += 1"]), "status 4"),
     (measure(of="c.v", stat="mean", to=0.04), "holds no tick"),

@@ -24,7 +24,7 @@ def test_the_start_of_a_few_simulations(name):
 
 
 def test_the_fragments_of_the_reference_fit_together():
-    texts = blocks((SOURCE / "doc/configuration.md").read_text(), "json")[1:]
+    texts = [text for text in blocks((SOURCE / "doc/configuration.md").read_text(), "json") if text.startswith('"')]
     populations, projections, inputs, readouts = (json.loads(f"{{{text}}}") for text in texts)
     inputs["drive"]["file"] = "data/mackey_glass.csv"
     populations["unit"] = {"model": "rate", "equations": ["i_ext = drive"]}

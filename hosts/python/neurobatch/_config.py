@@ -27,7 +27,7 @@ LARGE = 256  # numbers; a larger array travels as a .npy file where the configur
 # Places, as JSON pointers.
 _GROUP = "/(populations|projections|models)/[^/]+"
 _VALUE = f"(/parameters/[^/]+|{_GROUP}/((parameters|state)/[^/]+|delay))(/value)?"
-_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/connect/pairs|/batch/[0-9]+/set/[^/]+|/only)"
+_LIST_OR_FILE = f"({_VALUE}|{_GROUP}/(connect/pairs|spike/times)|/batch/[0-9]+/set/[^/]+|/only)"
 _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
 
 # The keys whose objects have the user's names as keys. In those, "file" is a name like any other.

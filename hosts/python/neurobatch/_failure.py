@@ -15,7 +15,7 @@ from ._request import Request
 
 _FLAGS = {
     1: "a state became infinite or NaN",
-    2: "an input was read where it has no value",
+    2: "an input was read where it has no value, or a train is negative",
     4: "a delay is out of range",
 }
 _NOT_FINITE = 1
