@@ -26,6 +26,13 @@ def cells(request):
         "izhikevich": with_currents("izhikevich", [10] * 4, **types),
         "adex": with_currents("adex", [620, 1000, 3000]),
         "wang_buzsaki": with_currents("wang_buzsaki", [0.15, 1, 20]),
+        "pospischil": with_currents(
+            "pospischil", [0, 3, 3.5], g_m=[0.07, 0.07, 0], g_k=[5, 5, 10], g_l=[0.1, 0.1, 0.15]
+        ),
+        "stepped": {  # 0.75 nA into the authors' cylinder of 96 by 96 um
+            "model": "pospischil",
+            "equations": ["i_ext = 0.75e5 / (pi * 96^2) * pulse(300, 700)"],
+        },
         "morris_lecar": with_currents("morris_lecar", [0, 85, 100, 230]),
         "class_one": with_currents("morris_lecar", [39.5, 41], g_ca=4, v3=12, v4=17.4, phi=0.067),
     }
@@ -101,6 +108,33 @@ def test_wang_buzsaki(cells):
     assert len(below) == 0
     assert_same_spikes(moderate, spikes_in_scipy(*model, -20))
     assert 1000 / np.diff(strong)[-1] == pytest.approx(400, rel=0.03)
+
+
+@pytest.mark.parametrize("neuron, current, g_m, g_k, g_l", [(1, 3, 0.07, 5, 0.1), (2, 3.5, 0, 10, 0.15)])
+def test_pospischil(cells, neuron, current, g_m, g_k, g_l):
+    def gates(v):
+        u = v + 55
+        return (
+            (0.32 * (13 - u) / (exp((13 - u) / 4) - 1), 0.28 * (u - 40) / (exp((u - 40) / 5) - 1)),
+            (0.128 * exp((17 - u) / 18), 4 / (1 + exp((40 - u) / 5))),
+            (0.032 * (15 - u) / (exp((15 - u) / 5) - 1), 0.5 * exp((10 - u) / 40)),
+        )
+
+    fast, start = sodium_and_potassium(current, -70, gates, (50, g_k, g_l), (50, -100, -70))
+
+    def rates(v, m, h, n, p):
+        dv, *others = fast(v, m, h, n)
+        tau = 1000 / (3.3 * exp((v + 35) / 20) + exp(-(v + 35) / 20))
+        return dv - g_m * p * (v + 100), *others, (logistic((v + 35) / 10) - p) / tau
+
+    got = times(cells["pospischil"], neuron)
+    assert len(times(cells["pospischil"], 0)) == 0 and len(got) > 5
+    assert_same_spikes(got, spikes_in_scipy(rates, [*start, logistic(-3.5)], 0))
+
+
+def test_pospischil_against_neuron(cells):
+    """The times that Open Source Brain's PospischilEtAl2008 lists for the authors' model in NEURON."""
+    assert_allclose(times(cells["stepped"], 0), [320.554, 348.522, 387.944, 456.69], atol=0.3)
 
 
 def test_lif(cells):
@@ -238,6 +272,105 @@ def test_jansen_rit(masses):
     assert np.ptp(spiking) > 5 and np.ptp(alpha) > 2 and np.ptp(saturated) < 0.3
     assert np.ptp(resting) < 1e-3
     assert 10 <= np.argmax(abs(np.fft.rfft(alpha - alpha.mean()))) / 2 <= 11
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_hopf(device):
+    """A coupled pair in SciPy, the cycle in closed form, and the variance of the linear noisy node."""
+    coupling = ["post.i_syn += 0.3 * (pre.x - post.x)", "post.i_syn_y += 0.3 * (pre.y - post.y)"]
+    config = {
+        "dt": 20,
+        "duration": 40000,
+        "method": "rk4",
+        "precision": "float64",
+        "populations": {
+            "pair": with_currents("hopf", [0.1, 0], a=[0.5, -0.1], frequency=[0.05, 0.2]),
+            "alone": {"model": "hopf", "parameters": {"a": 0.49}},
+            "noisy": {"model": "hopf", "size": 2000, "parameters": {"a": -0.5, "sigma": 0.02}},
+        },
+        "projections": {"link": {"from": "pair", "to": "pair", "equations": coupling}},
+        "record": {"r": {"of": "pair.r", "every": 1000}},
+    }
+
+    def rates(z):  # in seconds
+        return (np.array([0.5 + 0.1j * np.pi, -0.1 + 0.4j * np.pi]) - abs(z) ** 2) * z + [0.1, 0] + 0.3 * (z[::-1] - z)
+
+    results = simulate(config, device)
+    assert_allclose(results["r"][:, 0].T, trajectory(rates, [0.1 + 0j] * 2, np.arange(40)).real, atol=1e-7)
+    assert_allclose([results["alone.x"].item(), results["alone.y"].item()], [0.7, 0], atol=1e-7)  # two whole turns
+    assert np.var([results["noisy.x"], results["noisy.y"]]) == pytest.approx(0.02**2 / (2 * 0.5), rel=0.1)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_wong_wang(device):
+    weights, currents = np.array([[0, 0.2, 0], [0.05, 0, 0], [0, 0, 0]]), [0.1, -0.05, 0]  # the first starts on 0/0
+    config = {
+        "dt": 1,
+        "duration": 3000,
+        "method": "rk4",
+        "populations": {"area": with_currents("wong_wang", currents)},
+        "projections": {
+            "syn": {"model": "weighted_sum", "from": "area", "to": "area", "parameters": {"w": weights.tolist()}}
+        },
+        "record": {"S": {"of": "area.S", "every": 10}, "firing": {"of": "area.firing", "to": 1}},
+    }
+
+    def rates(s):
+        excess = 270 * (0.9 * 0.2609 * s + s @ weights + 0.3 + currents) - 108
+        return -s / 100 + (1 - s) * 0.641e-3 * excess / -np.expm1(-0.154 * excess)
+
+    results = simulate(config, device)
+    assert_allclose(results["S"][:, 0].T, trajectory(rates, [1e-12] * 3, 10 * np.arange(300)), atol=2e-5)
+    assert results["firing"][0, 0, 0] == pytest.approx(1 / 0.154, rel=1e-5)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("method, dt", [("euler", 0.1), ("exp_euler", 0.5), ("rk4", 0.025)])
+def test_balloon_in_float32(method, dt, device):
+    """Against the paper's own variables, in seconds, for weak and strong activity."""
+    sizes = [1e-4, 0.01, 0.5]
+    node = {"model": "balloon", "size": 3, "parameters": {"z": sizes}, "equations": ["i_ext = z * (1 + sin(t / 2000))"]}
+    config = {"dt": dt, "duration": 30000, "method": method, "populations": {"node": node}}
+    got = simulate(config | {"record": {"bold": {"of": "node.bold", "every": 500}}}, device)["bold"][:, 0]
+
+    def rates(y, z):
+        t, s, f, v, q = y
+        extracted, outflow = 1 - 0.66 ** (1 / f), v ** (1 / 0.32)
+        signal = z * (1 + np.sin(t / 2)) - 0.65 * s - 0.41 * (f - 1)
+        return 1, signal, s, (f - outflow) / 0.98, (f * extracted / 0.34 - outflow * q / v) / 0.98
+
+    for bold, z in zip(got.T, sizes, strict=True):
+        *_, v, q = trajectory(lambda y, z=z: rates(y, z), [0, 0, 1, 1, 1], np.arange(60) / 2)
+        expected = 0.02 * (7 * 0.34 * (1 - q) + 2 * (1 - q / v) + (2 * 0.34 - 0.2) * (1 - v))
+        assert_allclose(bold, expected, atol=1e-3 * expected.max())
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_alpha_and_nmda(device):
+    """The currents into clamped cells. A spike stamped 1.0 acts from the end of its tick."""
+    volts, arrivals = np.array([-70, -20, 30]), [1.05, 6.05, 9.05]
+    clamp = {"size": 3, "state": {"v": volts.tolist()}, "receives": ["i_syn"]}
+    config = {
+        "dt": 0.05,
+        "duration": 200,
+        "method": "rk4",
+        "precision": "float64",
+        "populations": {"source": {"spike": {"times": [[1, 0], [6, 0], [9, 0]]}}, "fast": clamp, "slow": clamp},
+        "projections": {
+            "alpha": {"model": "alpha", "from": "source", "to": "fast", "parameters": {"g": 2, "e_syn": -10}},
+            "nmda": {"model": "nmda", "from": "source", "to": "slow", "parameters": {"g": 3}},
+        },
+        "record": {f"into_{name}": {"of": f"{name}.i_syn", "every": 0.5} for name in ("fast", "slow")},
+    }
+    results, t = simulate(config, device), np.arange(400) / 2
+    since = np.maximum(t[:, None] - arrivals, 0) / 2
+    assert_allclose(results["into_fast"][:, 0], np.outer(2 * (since * exp(1 - since)).sum(1), -10 - volts), atol=1e-5)
+
+    def rates(y):
+        return 1, -y[1] / 100 + 0.5 * (1 - y[1]) * sum(exp((at - y[0]) / 2) for at in arrivals if y[0] > at)
+
+    driving = -volts / (1 + exp(-0.062 * volts) / 3.57)
+    assert_allclose(results["into_slow"][:, 0], np.outer(3 * trajectory(rates, [0, 0], t)[1], driving), atol=1e-5)
 
 
 LAGS = np.array([-40, -10, -0.1, 0, 5, 30])

@@ -21,6 +21,10 @@ CURRENTS = {
     "rate": [0, 1, 1e6],
     "wilson_cowan": [0, 1.25, 1e3],
     "jansen_rit": [0, 220, -1e5],
+    "pospischil": [0, 3, 10],
+    "hopf": [0, 1, 1e3],
+    "wong_wang": [0, 0.1, 100],
+    "balloon": [0, 1, 100],
 }
 # Projection: its source and target.
 ENDS = {
@@ -28,6 +32,8 @@ ENDS = {
     "gap_junction": ("wang_buzsaki", "sink"),
     "weighted_sum": ("rate", "sink"),
     "delta": ("poisson", "sink"),
+    "alpha": ("pospischil", "sink"),
+    "nmda": ("pospischil", "sink"),
     "stdp": ("adex", "sink"),
     "tsodyks_markram": ("izhikevich", "sink"),
 }
@@ -45,6 +51,8 @@ def run(device, method, dt, names, projections=(), **extra):
         "batch": [{"axis": "drive", "set": {f"{name}.i_ext": CURRENTS[name] for name in names}}],
         "measure": {f"{name}_count": {"spikes": name, "stat": "count"} for name in SPIKING if name in populations},
     }
+    if "balloon" in names:
+        config["measure"]["bold"] = {"of": "balloon.bold", "stat": "max"}
     return simulate(config, device)
 
 
