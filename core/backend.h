@@ -13,12 +13,13 @@
 
 /* What the generator must know of a device. */
 typedef struct Target {
-    const char *step_lanes;  /* the embedded file with the lane primitives of the step kernel */
-    const char *value_lanes; /* and of the kernels that compute values */
-    int vector_bytes;        /* the width of a vector across simulations; 0 for scalars */
-    int max_team;            /* lanes that can run one simulation together */
-    int shared_bytes;        /* a block's most shared memory */
-    int processors;          /* multiprocessors, or threads */
+    const char *step_lanes;   /* the embedded file with the lane primitives of the step kernel */
+    const char *scalar_lanes; /* and of kernels without vectors, such as the one for values */
+    const char *products;     /* and with the product of a matrix and a tile's vectors */
+    int vector_bytes;         /* the width of a vector across simulations; 0 for scalars */
+    int max_team;             /* lanes that can run one simulation together */
+    int shared_bytes;         /* a block's most shared memory */
+    int processors;           /* multiprocessors, or threads */
 } Target;
 
 /* A kernel runs as a number of independent blocks. Its source defines, on a GPU,
@@ -29,11 +30,12 @@ typedef struct Target {
 typedef struct KernelSource {
     const char *name; /* "step": for messages and dumps */
     const char *text;
-    int threads;          /* in a GPU's block */
-    int shared_bytes;     /* a GPU block's dynamic shared memory */
-    int64_t stack_bytes;  /* a CPU block's local arrays */
-    bool flush_denormals; /* of float32 */
-    bool hot;             /* false: compile quickly rather than well */
+    int threads;           /* in a GPU's block */
+    int shared_bytes;      /* a GPU block's dynamic shared memory */
+    int64_t stack_bytes;   /* a CPU block's local arrays */
+    bool flush_denormals;  /* of float32 */
+    bool has_vector_loops; /* the CPU's compiler is to make vectors of its loops */
+    bool hot;              /* false: compile quickly rather than well */
 } KernelSource;
 
 /* The sums of a readout's window, in float64 on the device. With z = (x - shift, y - shift, 1)

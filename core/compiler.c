@@ -14,7 +14,8 @@ static void dump_tick(void *context, const char *pass, const Tick *tick) {
 }
 
 static unsigned pass_options(const Network *net, const Target *target) {
-    return (net->optimize ? OPTIMIZE : 0) | (target->vector_bytes ? 0 : SPARE_SPECIAL_FUNCTIONS);
+    return (net->optimize ? OPTIMIZE : 0) |
+           (target->vector_bytes ? 0 : SPARE_SPECIAL_FUNCTIONS | CHEAP_PRODUCTS);
 }
 
 static void summarize(Compiled *compiled, const Program *p) {
@@ -24,7 +25,7 @@ static void summarize(Compiled *compiled, const Program *p) {
     compiled->sinks = *p->sinks;
     compiled->team = layout->team;
     compiled->threads = layout->threads;
-    compiled->block_simulations = layout->width * layout->threads / layout->team;
+    compiled->blocks = layout->blocks;
     compiled->value_threads = layout->value_threads;
     compiled->work = layout->work;
     compiled->spike_rings = NEW_ARRAY(p->net->arena, const Variable *, p->net->populations.count);

@@ -37,6 +37,8 @@ Strings compiler_flags(Arena *arena, const KernelSource *source, int vector_byte
     /* On a huge function gcc's -O2 takes minutes, and its tree-ter overflows the stack. */
     bool is_huge = strlen(source->text) > HUGE_SOURCE_BYTES;
     PUSH(arena, flags, source->hot && !is_huge ? "-O2" : "-O1");
+    if (source->has_vector_loops)
+        PUSH(arena, flags, "-ftree-vectorize");
     if (is_huge)
         PUSH(arena, flags, "-fno-tree-ter");
     for (int k = 0; k < COUNT_OF(always); k++)

@@ -159,7 +159,8 @@ static void set_up(void *context) {
     cpu->device.threads =
         opening->options->threads > 0 ? opening->options->threads : allowed_cores();
     cpu->device.target = (Target){.step_lanes = "cpu/kernel/vector.h",
-                                  .value_lanes = "cpu/kernel/scalar.h",
+                                  .scalar_lanes = "cpu/kernel/scalar.h",
+                                  .products = "cpu/kernel/products.h",
                                   .vector_bytes = cpu->processor.vector_bytes,
                                   .max_team = 1,
                                   .processors = cpu->device.threads};

@@ -187,7 +187,8 @@ static void find_card(Gpu *gpu) {
     snprintf(device->id, sizeof device->id, "cuda:%d", gpu->index);
     device->target = (Target){
         .step_lanes = "gpu/kernel/lanes.h",
-        .value_lanes = "gpu/kernel/lanes.h",
+        .scalar_lanes = "gpu/kernel/lanes.h",
+        .products = "gpu/kernel/products.h",
         .max_team = 1024,
         .shared_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
         .processors = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};

@@ -19,7 +19,9 @@ plugin_libplugin_la_SOURCES += plugin/ridge.c plugin/ridge.h
 plugin_libplugin_la_SOURCES += plugin/runtime.c plugin/runtime.h
 plugin_libplugin_la_SOURCES += plugin/shapes.c plugin/shapes.h
 plugin_libplugin_la_SOURCES += plugin/spikes.c plugin/spikes.h
+plugin_libplugin_la_SOURCES += plugin/staging.c plugin/staging.h
 plugin_libplugin_la_SOURCES += plugin/timing.c plugin/timing.h
+plugin_libplugin_la_SOURCES += plugin/wiring.c plugin/wiring.h
 plugin_libplugin_la_SOURCES += plugin/writer.c plugin/writer.h
 
 # The file that chooses the back end is the library's only own source, so that a test library can

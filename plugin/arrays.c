@@ -3,6 +3,7 @@
 #include "plugin/batch.h"
 #include "plugin/jobs.h"
 #include "plugin/shapes.h"
+#include "plugin/staging.h"
 
 static const Variable *find_array(nb_batch *batch, const char *call, const char *name) {
     const Engine *engine = batch->engine;
@@ -27,12 +28,11 @@ static const Variable *find_array(nb_batch *batch, const char *call, const char 
 void batch_get(nb_batch *batch, const char *name, const nb_array *into) {
     const Variable *array = find_array(batch, "nb_get", name);
     nb_array on_device = shaped_array(batch->engine, array);
-    Device *device = device_of(batch);
     check_array("nb_get", into);
     check_same_shape(&batch->scratch, "nb_get", name, &on_device, into);
     queue_finish(batch->queue);
     on_device.data = prepare_view(batch->engine, array);
-    device->ops->read(device, into, &on_device);
+    read_array(batch->engine, array, into, &on_device);
     if (array_count(into))
         queue_note_idle(batch->queue);
 }
@@ -51,13 +51,13 @@ static _Noreturn void refuse_shape(nb_batch *batch, const Variable *array, const
 void batch_set(nb_batch *batch, const char *name, const nb_array *from) {
     const Variable *array = find_array(batch, "nb_set", name);
     nb_array on_device = shaped_array(batch->engine, array);
-    Device *device = device_of(batch);
     if (!is_settable(array))
         refuse("nb_set", "'%s' is read-only; parameters, states and inputs can be set", name);
     check_array("nb_set", from);
     if (!repeats_to(from, &on_device))
         refuse_shape(batch, array, from);
     queue_finish(batch->queue);
-    device->ops->write(device, &on_device, from);
+    prepare_set(batch->engine, array);
+    write_array(batch->engine, array, &on_device, from);
     note_set(batch->engine, array);
 }

@@ -88,6 +88,8 @@ typedef struct Candidate {
     const char *config;
     Engine *engine;
     const char *description;
+    const int64_t *synapses; /* as a start has counted them, if they were more than planned for */
+    bool is_started;
 } Candidate;
 
 static void with_candidate(Candidate *candidate, void (*body)(void *)) {
@@ -104,8 +106,8 @@ static void plan_candidate(const Candidate *candidate) {
     const nb_batch *batch = candidate->batch;
     FileAccess files = batch->files;
     files.memory_limit = batch->memory_limit ? batch->memory_limit : most_of(host_free_bytes());
-    engine_plan(candidate->engine, candidate->config, files, device_limit(batch),
-                batch->dump_dir != NULL);
+    engine_plan(candidate->engine, &(Planning){candidate->config, files, device_limit(batch),
+                                               batch->dump_dir != NULL, candidate->synapses});
 }
 
 static bool is_too_large(const Engine *engine) {
@@ -135,10 +137,13 @@ static void retire_engine(nb_batch *batch) {
     batch->engine = NULL;
 }
 
-static void start_engine(void *engine) {
-    engine_allocate(engine);
-    engine_start(engine);
-    prepare_launches(engine);
+static void start_engine(void *context) {
+    Candidate *candidate = context;
+    engine_allocate(candidate->engine);
+    candidate->synapses = engine_start(candidate->engine, &candidate->batch->scratch);
+    candidate->is_started = !candidate->synapses;
+    if (candidate->is_started)
+        prepare_launches(candidate->engine);
 }
 
 /* The old configuration goes last, unless the two do not fit side by side. */
@@ -153,14 +158,18 @@ static void replace_engine(void *context) {
     int64_t for_frames = frame_limit(batch, engine);
     if (engine->footprint.device_bytes + held_bytes(batch) > engine->footprint.limit)
         retire_engine(batch);
-    queue_interrupt(batch->queue, start_engine, engine);
+    queue_interrupt(batch->queue, start_engine, candidate);
+    if (!candidate->is_started)
+        return;
     retire_engine(batch);
     batch->engine = engine;
     batch->runtime->frame_limit = for_frames;
 }
 
 void batch_configure(nb_batch *batch, const char *config) {
-    with_candidate(&(Candidate){.batch = batch, .config = config}, replace_engine);
+    Candidate candidate = {.batch = batch, .config = config};
+    while (!candidate.is_started)
+        with_candidate(&candidate, replace_engine);
 }
 
 typedef struct Stepping {

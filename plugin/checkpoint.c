@@ -3,13 +3,14 @@
 #include "core/base/crc.h"
 #include "plugin/batch.h"
 #include "plugin/jobs.h"
+#include "plugin/staging.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "checkpoints are little-endian");
 
-enum { FORMAT = 2, ALIGNMENT = 8, WORD_BITS = 32, SET_BY_HOST = 1 };
+enum { FORMAT = 2, ALIGNMENT = 8, WORD_BITS = 32, SET_BY_HOST = 1, PACKED = 2 };
 static const char MAGIC[8] = "NBCKPT\r\n";
 
 typedef struct Header {
@@ -48,16 +49,17 @@ int64_t checkpoint_size(const Engine *engine) {
 }
 
 static void save_array(Engine *engine, const Variable *array, char *at) {
-    nb_array on_device = flat_array(engine, array), items = on_device;
+    nb_array items = flat_array(engine, array);
     ArrayHeader header = {(uint32_t)strlen(array->name), (uint16_t)items.dtype,
-                          engine->slots[array->slot].is_set ? SET_BY_HOST : 0, items.shape[0]};
+                          (engine->slots[array->slot].is_set ? SET_BY_HOST : 0) |
+                              (array->is_packed ? PACKED : 0),
+                          items.shape[0]};
     int64_t bytes = array_bytes(&items);
     memset(at, 0, (size_t)items_offset(array));
     memcpy(at, &header, sizeof header);
     memcpy(at + sizeof header, array->name, header.name_bytes);
     items.data = at + items_offset(array);
-    on_device.data = prepare_view(engine, array);
-    engine->device->ops->read(engine->device, &items, &on_device);
+    read_stored(engine, array, &items);
     memset((char *)items.data + bytes, 0, (size_t)(padded(bytes) - bytes));
 }
 
@@ -177,11 +179,41 @@ static void check_spike_ring(const Group *population, const Variable *ring, cons
     }
 }
 
-static void check_entries(const Engine *engine, const Map *entries) {
+static int64_t row_count(const Engine *engine, const Variable *array) {
+    return array->per_simulation ? engine->net->held : 1;
+}
+
+/* A packed array's rows have spare room, of which another build may plan more or less. */
+static bool fits(const Engine *engine, const Variable *array, const ArrayHeader *header) {
+    int64_t rows = row_count(engine, array);
+    if (header->dtype != dtype_of(array->type))
+        return false;
+    if (header->flags & PACKED)
+        return array->is_packed && header->items % rows == 0 &&
+               header->items / rows >= engine->most_synapses[array->group->id];
+    return header->items == (array->is_packed ? rows * array->group->size
+                                              : variable_items(array, engine->net->held));
+}
+
+static bool is_written_by(const Jobs *jobs, JobRange range, const Variable *array) {
+    for (int k = range.first; k < range.stop; k++)
+        FOR_EACH (written, jobs->list.items[k]->writes)
+            if (written == array)
+                return true;
+    return false;
+}
+
+/* Format 1 has no lazy synapses, and so none of their hidden arrays. */
+static bool is_expected(const Engine *engine, const Variable *array, uint32_t format) {
+    const Jobs *jobs = &engine->compiled->jobs;
+    return is_saved(array) && (format > 1 || !(is_written_by(jobs, jobs->stamps, array) ||
+                                               is_written_by(jobs, jobs->totals, array)));
+}
+
+static void check_entries(const Engine *engine, const Map *entries, uint32_t format) {
     FOR_EACH (array, engine->net->arrays) {
         const Stored *stored = map_get(entries, array->name);
-        if (is_saved(array) && (!stored || stored->header.dtype != dtype_of(array->type) ||
-                                stored->header.items != variable_items(array, engine->net->held)))
+        if (is_expected(engine, array, format) && !(stored && fits(engine, array, &stored->header)))
             refuse_damage(array->name);
     }
     FOR_EACH (population, engine->net->populations) {
@@ -191,25 +223,44 @@ static void check_entries(const Engine *engine, const Map *entries) {
     }
 }
 
+static void load_rows(Engine *engine, const Variable *array, nb_array items) {
+    int64_t rows = row_count(engine, array), length = items.shape[0] / rows;
+    items.shape[0] = min64(length, array->size);
+    for (int64_t row = 0; row < rows; row++) {
+        write_stored(engine, array, row * array->size, &items);
+        items.data = (char *)items.data + length * dtype_size(items.dtype);
+    }
+}
+
+static void load_array(Engine *engine, const Variable *array, const Stored *stored) {
+    nb_array items = flat_array(engine, array);
+    items.data = (void *)stored->items;
+    items.shape[0] = stored->header.items;
+    if (array->is_packed && !(stored->header.flags & PACKED))
+        write_array(engine, array, &items, &items);
+    else if (items.shape[0] == variable_items(array, engine->net->held))
+        write_stored(engine, array, 0, &items);
+    else
+        load_rows(engine, array, items);
+    engine->slots[array->slot].is_set = stored->header.flags & SET_BY_HOST;
+    engine->slots[array->slot].is_changed = false;
+}
+
 typedef struct Loading {
     Engine *engine;
+    const Header *header;
     const Map *entries;
 } Loading;
 
 static void load_arrays(void *context) {
     const Loading *loading = context;
     Engine *engine = loading->engine;
-    FOR_EACH (array, engine->net->arrays) {
-        if (!is_saved(array))
-            continue;
-        const Stored *stored = map_get(loading->entries, array->name);
-        nb_array on_device = flat_array(engine, array), items = on_device;
-        items.data = (void *)stored->items;
-        engine->device->ops->write(engine->device, &on_device, &items);
-        engine->slots[array->slot].is_set = stored->header.flags & SET_BY_HOST;
-        engine->slots[array->slot].is_changed = false;
-    }
-    renew_tables(engine);
+    FOR_EACH (array, engine->net->arrays)
+        if (is_expected(engine, array, loading->header->format))
+            load_array(engine, array, map_get(loading->entries, array->name));
+    engine->tick = loading->header->tick;
+    engine->run = loading->header->run;
+    resume_from_load(engine, loading->header->format == 1);
 }
 
 void batch_load(nb_batch *batch, const void *buffer, int64_t size) {
@@ -223,17 +274,12 @@ void batch_load(nb_batch *batch, const void *buffer, int64_t size) {
     Map entries = index_entries(&batch->scratch, buffer, &header);
     if (header.format == 1)
         rename_from_format_1(engine, &entries);
-    check_entries(engine, &entries);
+    check_entries(engine, &entries, header.format);
 
     Failure failure;
     queue_abandon(batch->queue);
     queue_finish(batch->queue);
-    if (!attempt(&failure, load_arrays, &(Loading){engine, &entries}))
+    if (!attempt(&failure, load_arrays, &(Loading){engine, &header, &entries}))
         note_failure(batch->runtime, &failure);
     repeat_failure(batch->runtime);
-    engine->tick = header.tick;
-    engine->run = header.run;
-    engine->parameters_are_stale = engine->initials_are_stale = false;
-    engine->is_fresh = true;
-    note_new_state(engine);
 }

@@ -2,10 +2,11 @@
 
 #include "core/base/io.h"
 #include "core/base/thread.h"
-#include "core/expr/rewrite.h"
+#include "core/model/formulas.h"
 #include "plugin/jobs.h"
 #include "plugin/migration.h"
 #include "plugin/result.h"
+#include "plugin/wiring.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,36 +21,30 @@ Engine *engine_new(Device *device) {
     return engine;
 }
 
-typedef struct Planning {
-    Engine *engine;
-    const char *config;
-    FileAccess files;
-    int64_t memory_limit;
-    bool keeps_dumps;
-} Planning;
-
 /* A rule may name a parameter through others that follow it. */
 static void find_wiring_parameters(Engine *engine) {
     Map seen = {.arena = &engine->arena};
     engine->wiring = (Map){.arena = &engine->arena};
     FOR_EACH (projection, engine->net->projections) {
-        Nodes nodes = {0};
-        if (projection->wiring)
-            collect(&seen, &nodes, projection->wiring);
-        for (int k = 0; k < nodes.count; k++) {
-            const Variable *array = nodes.items[k]->op == OP_READ ? nodes.items[k]->subject : NULL;
-            if (array && array->kind == KIND_PARAMETER) {
-                map_put(&engine->wiring, array, projection);
-                collect(&seen, &nodes, array->value);
-            }
-        }
+        Variables named = {0};
+        find_dependencies(&seen, &named, projection->wiring);
+        FOR_EACH (array, named)
+            map_put(&engine->wiring, array, projection);
     }
 }
 
+typedef struct Reading {
+    Engine *engine;
+    const Planning *planning;
+} Reading;
+
 static void read_and_compile(void *context) {
-    const Planning *planning = context;
-    Engine *engine = planning->engine;
+    const Planning *planning = ((const Reading *)context)->planning;
+    Engine *engine = ((const Reading *)context)->engine;
     engine->net = read_network(&engine->arena, planning->config, planning->files);
+    FOR_EACH (projection, engine->net->projections)
+        if (planning->synapses)
+            projection->capacity = max64(projection->capacity, planning->synapses[projection->id]);
     find_wiring_parameters(engine);
     engine->drawn = drawn_parameters(engine->net);
     engine->format_1_names = format_1_names(engine->net);
@@ -64,11 +59,9 @@ static size_t generator_stack(int64_t operations) {
     return (size_t)min64(LEAST + operations * PER_OPERATION, MOST);
 }
 
-void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit,
-                 bool keeps_dumps) {
-    run_on_deep_stacks(read_and_compile,
-                       &(Planning){engine, config, files, memory_limit, keeps_dumps}, NULL,
-                       generator_stack((int64_t)strnlen(config, 1 << 20)));
+void engine_plan(Engine *engine, const Planning *planning) {
+    run_on_deep_stacks(read_and_compile, &(Reading){engine, planning}, NULL,
+                       generator_stack((int64_t)strnlen(planning->config, 1 << 20)));
 }
 
 static void print_sources(void *context) {
@@ -128,12 +121,21 @@ static void index_arrays(Engine *engine) {
     engine->pinned = NEW_ARRAY(&engine->arena, int32_t, net->arrays.count);
     engine->readouts_are_solved = NEW_ARRAY(&engine->arena, bool, c->sinks.readouts.count + 1);
     FOR_EACH (array, net->arrays) {
-        engine->slots[array->slot].view = -1;
+        engine->slots[array->slot] =
+            (Slot){.view = -1, .getter = -1, .setter = -1, .saver = -1, .loader = -1};
         if (is_public(array))
             map_put(&engine->named, array->name, array);
     }
     for (int k = c->jobs.views.first; k < c->jobs.views.stop; k++)
         engine->slots[c->jobs.list.items[k]->to->slot].view = k;
+    for (int k = c->jobs.getters.first; k < c->jobs.getters.stop; k++)
+        engine->slots[c->jobs.list.items[k]->to->slot].getter = k;
+    for (int k = c->jobs.setters.first; k < c->jobs.setters.stop; k++)
+        engine->slots[c->jobs.list.items[k]->to->slot].setter = k;
+    for (int k = c->jobs.savers.first; k < c->jobs.savers.stop; k++)
+        engine->slots[c->jobs.list.items[k]->to->slot].saver = k;
+    for (int k = c->jobs.loaders.first; k < c->jobs.loaders.stop; k++)
+        engine->slots[c->jobs.list.items[k]->to->slot].loader = k;
 }
 
 void engine_allocate(Engine *engine) {
@@ -142,8 +144,7 @@ void engine_allocate(Engine *engine) {
     index_arrays(engine);
     engine->arrays = NEW_ARRAY(&engine->arena, void *, net->arrays.count);
     FOR_EACH (array, net->arrays)
-        engine->arrays[array->slot] =
-            device->ops->allocate(device, variable_bytes(array, net->held));
+        engine->arrays[array->slot] = device->ops->allocate(device, own_bytes(array, net->held));
     for (int k = 0; engine->footprint.buffer_ticks && k < COUNT_OF(engine->buffers); k++) {
         engine->buffers[k].memory = device->ops->allocate(device, engine->footprint.buffer_bytes);
         engine->buffers[k].written = device->ops->new_event(device);
@@ -158,17 +159,21 @@ static void fill_array(Engine *engine, const Variable *array) {
     contents.data = (void *)array->data;
     if (array->data)
         device->ops->write(device, &on_device, &contents);
-    else if (!array->value)
-        device->ops->zero(device, on_device.data, variable_bytes(array, engine->net->held));
+    else if (!array->value || array->is_packed)
+        device->ops->zero(device, on_device.data, own_bytes(array, engine->net->held));
 }
 
-void engine_start(Engine *engine) {
+const int64_t *engine_start(Engine *engine, Arena *arena) {
     Device *device = engine->device;
     device->ops->bind(device, engine->step, engine->arrays, engine->net->arrays.count);
     device->ops->bind(device, engine->values, engine->arrays, engine->net->arrays.count);
     FOR_EACH (array, engine->net->arrays)
         fill_array(engine, array);
-    run_first_jobs(engine);
+    run_wiring_jobs(engine);
+    const int64_t *synapses = list_synapses(engine, arena);
+    if (!synapses)
+        run_first_jobs(engine);
+    return synapses;
 }
 
 static void await_drains(void *context) {

@@ -12,6 +12,8 @@ typedef struct Slot {
     bool is_set;     /* by the host: a parameter follows nothing, a state is pinned until a reset */
     bool is_changed; /* and what follows it is not yet worked out again */
     int view;        /* the job to run before the host looks, or -1 */
+    int getter, setter, saver,
+        loader; /* likewise, the jobs that take it through the staging array */
 } Slot;
 
 /* A GPU's launch writes its samples to one of two, while the other drains. */
@@ -35,11 +37,12 @@ typedef struct Engine {
     Kernel *step, *values;
     void **arrays; /* by slot, as are the next two */
     Slot *slots;
-    int32_t *pinned; /* as on the device */
+    int64_t *most_synapses; /* of any held simulation, by the id of a projection with lists */
+    int32_t *pinned;        /* as on the device */
 
     /* As the host sees it, which is after all queued steps. */
     int64_t tick, run;
-    bool parameters_are_stale, initials_are_stale;
+    bool parameters_are_stale, initials_are_stale, totals_are_stale;
     bool is_fresh; /* no tick has run since the host changed anything */
     bool *readouts_are_solved;
 
@@ -49,13 +52,21 @@ typedef struct Engine {
     Timing timing;
 } Engine;
 
+typedef struct Planning {
+    const char *config;
+    FileAccess files;
+    int64_t memory_limit;
+    bool keeps_dumps;
+    const int64_t *synapses; /* by the projection's id, if they have been counted; or NULL */
+} Planning;
+
 /* The stages of nb_configure. Each may fail; engine_free undoes whatever was done. */
 Engine *engine_new(Device *device);
-void engine_plan(Engine *engine, const char *config, FileAccess files, int64_t memory_limit,
-                 bool keeps_dumps);
+void engine_plan(Engine *engine, const Planning *planning);
 void engine_compile(Engine *engine, const char *dump_dir);
 void engine_allocate(Engine *engine);
-void engine_start(Engine *engine);
+/* Gives NULL; or if there are more synapses than were planned for, their counts for Planning. */
+const int64_t *engine_start(Engine *engine, Arena *arena);
 void engine_free(Engine *engine);
 
 /* An array of the table on the device: flat, or as hosts see it. */

@@ -52,7 +52,7 @@ static int64_t buffer_room(const Compiled *c, int64_t limit, int64_t held) {
 static int64_t array_bytes_for(const Compiled *c, const Device *device, int64_t held) {
     int64_t bytes = 0;
     FOR_EACH (array, c->net->arrays)
-        bytes = size_add(bytes, allocated_bytes(device, variable_bytes(array, held)));
+        bytes = size_add(bytes, allocated_bytes(device, own_bytes(array, held)));
     return bytes;
 }
 
@@ -118,7 +118,7 @@ static const char *largest_arrays(const Compiled *c, const Footprint *footprint)
         NEW_ARRAY(c->net->arena, Consumer, c->net->arrays.count + c->sinks.records.count);
     int count = 0;
     FOR_EACH (array, c->net->arrays)
-        consumers[count++] = (Consumer){array->name, variable_bytes(array, c->net->held)};
+        consumers[count++] = (Consumer){array->name, own_bytes(array, c->net->held)};
     FOR_EACH (record, c->sinks.records)
         consumers[count++] = (Consumer){
             record->output->name, size_mul(2, buffer_share(c, record, footprint->buffer_ticks))};

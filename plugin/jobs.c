@@ -3,12 +3,17 @@
 /* On a CPU, fewer items are not worth waking a thread for. */
 enum { ITEMS_IN_A_CPU_BLOCK = 4096, BLOCKS_PER_PROCESSOR = 32, BITS_IN_A_WORD = 32 };
 
-/* `result` is where a measure goes. */
-static void launch_into(Engine *engine, int first, int stop, void *result) {
+/* `result` is where a measure goes. A staged job has `items` from `first_item` on. */
+typedef struct Arguments {
+    void *result;
+    int64_t first_item, items;
+} Arguments;
+
+static void launch_with(Engine *engine, int first, int stop, Arguments arguments) {
     const Compiled *c = engine->compiled;
     Device *device = engine->device;
-    int64_t items = 0;
-    for (int k = first; k < stop; k++) {
+    int64_t items = arguments.items;
+    for (int k = first; k < stop && !arguments.items; k++) {
         const Job *job = c->jobs.list.items[k];
         int64_t weight = k < c->jobs.wiring.stop && device->is_host ? BITS_IN_A_WORD : 1;
         items = max64(items, variable_items(job->space, engine->net->held) * weight);
@@ -18,14 +23,34 @@ static void launch_into(Engine *engine, int first, int stop, void *result) {
     size_t bytes = start_arguments(engine, &launch, engine->tick, engine->run);
     launch.first_job = first;
     launch.stop_job = stop;
-    launch.records[0] = result;
-    device->ops->launch(device, engine->values,
-                        min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * device->target.processors),
-                        &launch, bytes);
+    launch.first_item = arguments.first_item;
+    launch.items = arguments.items;
+    launch.records[0] = arguments.result;
+    if (blocks)
+        device->ops->launch(
+            device, engine->values,
+            min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * device->target.processors), &launch,
+            bytes);
 }
 
 static void launch_jobs(Engine *engine, int first, int stop) {
-    launch_into(engine, first, stop, NULL);
+    launch_with(engine, first, stop, (Arguments){0});
+}
+
+static void launch_range(Engine *engine, JobRange range) {
+    launch_jobs(engine, range.first, range.stop);
+}
+
+void run_staged_job(Engine *engine, int job, int64_t first_item, int64_t items) {
+    void *array = engine->arrays[engine->compiled->jobs.list.items[job]->to->slot];
+    launch_with(engine, job, job + 1, (Arguments){array, first_item, items});
+}
+
+static bool job_reads(const Engine *engine, int job, const Variable *array) {
+    FOR_EACH (read, engine->compiled->jobs.list.items[job]->reads)
+        if (read == array)
+            return true;
+    return false;
 }
 
 void note_new_state(Engine *engine) {
@@ -50,6 +75,9 @@ void note_set(Engine *engine, const Variable *array) {
     engine->parameters_are_stale |= slot->is_changed;
     engine->initials_are_stale |= engine->tick == 0;
     engine->is_fresh = true;
+    JobRange totals = engine->compiled->jobs.totals;
+    for (int k = totals.first; k < totals.stop; k++)
+        engine->totals_are_stale |= job_reads(engine, k, array);
 }
 
 static bool is_outdated(const Engine *engine, const Job *job) {
@@ -71,18 +99,11 @@ static void update_parameters(Engine *engine) {
     engine->parameters_are_stale = false;
 }
 
-void renew_tables(Engine *engine) {
-    const Compiled *c = engine->compiled;
-    for (int k = c->jobs.parameters.first; k < c->jobs.parameters.stop; k++)
-        if (c->jobs.list.items[k]->to->kind == KIND_TABLE)
-            launch_jobs(engine, k, k + 1);
-}
-
-/* A cycle that sets the same states each time uploads nothing here. */
+/* A cycle that sets the same arrays each time uploads nothing here. */
 static void update_pins(Engine *engine) {
     bool differs = false;
     FOR_EACH (array, engine->net->arrays) {
-        int32_t is_pinned = array->kind == KIND_STATE && engine->slots[array->slot].is_set;
+        int32_t is_pinned = engine->slots[array->slot].is_set;
         differs |= engine->pinned[array->slot] != is_pinned;
         engine->pinned[array->slot] = is_pinned;
     }
@@ -93,22 +114,54 @@ static void update_pins(Engine *engine) {
 }
 
 void settle(Engine *engine) {
-    const Compiled *c = engine->compiled;
-    if (engine->parameters_are_stale)
-        update_parameters(engine);
-    if (!engine->initials_are_stale)
+    const Jobs *jobs = &engine->compiled->jobs;
+    if (is_settled(engine))
         return;
     update_pins(engine);
-    launch_jobs(engine, c->jobs.initials.first, c->jobs.initials.stop);
-    engine->initials_are_stale = false;
+    if (engine->parameters_are_stale)
+        update_parameters(engine);
+    if (engine->initials_are_stale)
+        launch_range(engine, jobs->initials);
+    if (engine->initials_are_stale || engine->totals_are_stale)
+        launch_range(engine, jobs->totals);
+    engine->initials_are_stale = engine->totals_are_stale = false;
+}
+
+void prepare_set(Engine *engine, const Variable *array) {
+    JobRange catch_ups = engine->compiled->jobs.catch_ups;
+    for (int k = catch_ups.first; k < catch_ups.stop && engine->tick; k++)
+        if (job_reads(engine, k, array)) {
+            settle(engine);
+            launch_jobs(engine, k, k + 1);
+        }
+}
+
+void resume_from_load(Engine *engine, bool is_eager) {
+    const Jobs *jobs = &engine->compiled->jobs;
+    update_pins(engine);
+    for (int k = jobs->parameters.first; k < jobs->parameters.stop; k++)
+        if (jobs->list.items[k]->to->kind == KIND_TABLE)
+            launch_jobs(engine, k, k + 1);
+    if (is_eager)
+        launch_range(engine, jobs->stamps);
+    engine->parameters_are_stale = engine->initials_are_stale = false;
+    engine->totals_are_stale = is_eager;
+    engine->is_fresh = true;
+    note_new_state(engine);
+}
+
+void run_wiring_jobs(Engine *engine) {
+    JobRange wiring = engine->compiled->jobs.wiring;
+    for (int k = wiring.first; k < wiring.stop; k++)
+        launch_jobs(engine, k, k + 1);
 }
 
 /* Jobs share a launch until one needs the result of another. */
 void run_first_jobs(Engine *engine) {
-    const Compiled *c = engine->compiled;
-    int first = 0, stop = c->jobs.parameters.stop;
-    for (int k = 1; k <= stop; k++)
-        if (k == stop || first < c->jobs.wiring.stop || c->jobs.list.items[k]->reads.count) {
+    const Jobs *jobs = &engine->compiled->jobs;
+    int first = jobs->parameters.first, stop = jobs->parameters.stop;
+    for (int k = first + 1; k <= stop; k++)
+        if (k == stop || jobs->list.items[k]->reads.count) {
             launch_jobs(engine, first, k);
             first = k;
         }
@@ -153,12 +206,12 @@ void *prepare_view(Engine *engine, const Variable *array) {
     const Compiled *c = engine->compiled;
     int view = engine->slots[array->slot].view;
     settle(engine);
-    void *place = array->kind == KIND_MEASURE && view >= 0
+    void *place = array->kind == KIND_MEASURE && view >= 0 && !array->is_packed
                       ? device->ops->landing(device, variable_bytes(array, engine->net->held))
                       : NULL;
     place = place ? place : engine->arrays[array->slot];
     if (view >= 0)
-        launch_into(engine, view, view + 1, place);
+        launch_with(engine, view, view + 1, (Arguments){.result = place});
     for (int k = 0; array->kind == KIND_READOUT && k < c->sinks.readouts.count; k++)
         if (c->sinks.readouts.items[k]->output == array->output &&
             !engine->readouts_are_solved[k]) {

@@ -11,14 +11,20 @@ void note_set(Engine *engine, const Variable *array);
 void note_new_state(Engine *engine);
 
 static inline bool is_settled(const Engine *engine) {
-    return !engine->parameters_are_stale && !engine->initials_are_stale;
+    return !engine->parameters_are_stale && !engine->initials_are_stale &&
+           !engine->totals_are_stale;
 }
 
 /* These queue work on the device, so no step may be waiting in the queue. */
+void run_wiring_jobs(Engine *engine);
 void run_first_jobs(Engine *engine);
+/* Brings those lazy synapses up to date whose past ticks depend on the array's present value. */
+void prepare_set(Engine *engine, const Variable *array);
+/* A getter or a setter, for so many items of the ABI's layout. */
+void run_staged_job(Engine *engine, int job, int64_t first_item, int64_t items);
 void settle(Engine *engine);
-/* Tables of terms are not saved, so they are worked out again from loaded parameters. */
-void renew_tables(Engine *engine);
+/* After a load, works out what is not saved. `is_eager`: synapses were loaded as they are now. */
+void resume_from_load(Engine *engine, bool is_eager);
 /* Settles, and brings an array into the form that hosts see. Gives the place to read it from. */
 void *prepare_view(Engine *engine, const Variable *array);
 

@@ -2,14 +2,10 @@
 
 #include <math.h>
 
-static int64_t step_blocks(const Engine *engine) {
-    return divide_up(engine->net->held, engine->compiled->block_simulations);
-}
-
 void prepare_launches(Engine *engine) {
     const Compiled *c = engine->compiled;
     timing_prepare(&engine->timing, engine->device,
-                   (TickLoad){.blocks = step_blocks(engine),
+                   (TickLoad){.blocks = c->blocks,
                               .threads = c->threads,
                               .operations = c->work / c->team,
                               .is_float64 = engine->net->g->real == TYPE_DOUBLE});
@@ -103,7 +99,8 @@ int64_t launch_next(Stretch *stretch, nb_frame *frame) {
     if (is_recording)
         aim_records(engine, frame, buffer, &launch);
     bool is_timed = start_timing(&engine->timing, launch.ticks);
-    engine->device->ops->launch(engine->device, engine->step, step_blocks(engine), &launch, bytes);
+    engine->device->ops->launch(engine->device, engine->step, engine->compiled->blocks, &launch,
+                                bytes);
     if (buffer)
         drain_records(engine, frame, buffer, &launch);
     gather_moments(engine, &launch);

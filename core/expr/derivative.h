@@ -11,6 +11,9 @@ Rewrite derivative_by(Graph *g, Node *leaf);
  * are free of them; -1 for a node of any other form. */
 int linear_uses(Graph *g, Node *node, Nodes leaves);
 
+/* For a node of that form, b, c, ... and then a; otherwise NULL. Fixed ones stay float64. */
+Node **linear_coefficients(Graph *g, Node *node, Nodes leaves);
+
 /* The node with the given leaves at exactly zero, and the terms dropped that then vanish. */
 Node *at_zero(Graph *g, Node *node, Nodes leaves);
 

@@ -60,7 +60,9 @@ static void derive(Node *node) {
     }
     node->nesting += node->op == OP_SUM || node->op == OP_LAZY_SELECT;
     node->lazy_nesting += node->op == OP_LAZY_SELECT;
-    node->exchanges += node->op == OP_PRE && is_dynamic(node);
+    node->exchanges += ((node->op == OP_PRE || node->op == OP_PUBLISHED) && is_dynamic(node)) ||
+                       node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM ||
+                       (node->op == OP_TEAM_SUM && !node->exchanges);
     if (node->traits & ON_SIMULATION)
         node->traits |= ON_LANES;
 }

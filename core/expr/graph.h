@@ -38,7 +38,7 @@ struct Node {
     int arity, id;
     int nesting;      /* of sums and lazy selects in it; where it is equal, they are independent */
     int lazy_nesting; /* of lazy selects alone */
-    int exchanges;    /* how deeply reads of a source's changing values nest in it */
+    int exchanges;    /* how deeply reads of other neurons' changing values nest in it */
     struct Node *next_in_bucket;
     const char *label; /* the user's name for it, or NULL; only dumps and source show it */
 };

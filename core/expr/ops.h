@@ -30,10 +30,26 @@ typedef enum Op {
     OP_DUE,     /* whether a Window has a sample in this tick */
     OP_SAMPLE,  /* that sample's row among those that the host collects next */
     OP_TOTAL,   /* (value, is kept) summed over all elements of an Output's group */
+    OP_PRODUCT, /* (value at the source, weight): a sum with shared weights; the projection */
+    OP_POPULATION_SUM, /* (value) over all neurons; the population */
+    OP_IS_SET,         /* whether the host has set a Variable */
 
     /* Only in a Program. */
-    OP_PICK,        /* this tick's item of the four draws in a Variable */
-    OP_BROADCAST,   /* (value) of the warp's lane that holds this tick's */
+    OP_PUBLISHED, /* (value) of a neuron, as other lanes see it */
+    OP_TEAM_SUM,  /* (term): a sum over synapses in which all lanes join; the projection */
+    OP_SLOT,      /* of the lane's neuron */
+    OP_PICK,      /* (tick): that tick's item of the four in a Variable */
+    OP_BROADCAST, /* (value) of the warp's lane that holds this tick's */
+    /* Arithmetic on float64's bits that a GPU may use otherwise; see gpu/kernel/wide.h. */
+    OP_WIDEN,   /* (float32) */
+    OP_TO_WIDE, /* (float64) */
+    OP_FROM_WIDE,
+    OP_WIDE_ADD,
+    OP_WIDE_SUBTRACT,
+    OP_WIDE_MULTIPLY,
+    OP_WIDE_DIVIDE,
+    OP_WIDE_MIN,
+    OP_WIDE_MAX,
     OP_IN_REGISTER, /* (constant) that the assembler must not fold into instructions */
 
     OP_CONVERT,

@@ -4,5 +4,6 @@
 #define ROW row_number(own)
 #define ITEM ((double)item)
 #define RECORDING (launch.recording != 0)
+#define EPOCH_TICK (((int)launch.tick + k) & (EPOCH_TICKS - 1))
 #define FIRST_TICK ((double)launch.tick)
 #define FRESH (launch.fresh != 0)

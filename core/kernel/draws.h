@@ -66,31 +66,34 @@ FUNCTION void as_normals(real *pair, u32 first, u32 second) {
 
 #define DRAW_PLACE unsigned long long key, f64 stream, int element, long long tick
 
-FUNCTION void draw4_bits(i32 *four, DRAW_PLACE) {
+/* Each puts the draws of four ticks so many items apart. */
+FUNCTION void draw4_bits(i32 *four, int apart, DRAW_PLACE) {
     u32 words[4];
     random_block(words, key, stream, element, tick);
-    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n] = CONVERT(i32, words[n]);
+    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n * apart] = CONVERT(i32, words[n]);
 }
 
-FUNCTION void draw4_uniform(real *four, DRAW_PLACE) {
+FUNCTION void draw4_uniform(real *four, int apart, DRAW_PLACE) {
     u32 words[4];
     random_block(words, key, stream, element, tick);
-    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n] = as_uniform(words[n]);
+    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n * apart] = as_uniform(words[n]);
 }
 
-FUNCTION void draw4_normal(real *four, DRAW_PLACE) {
+FUNCTION void draw4_normal(real *four, int apart, DRAW_PLACE) {
     u32 words[4];
+    real normals[4];
     random_block(words, key, stream, element, tick);
-    as_normals(four, words[0], words[1]);
-    as_normals(four + 2, words[2], words[3]);
+    as_normals(normals, words[0], words[1]);
+    as_normals(normals + 2, words[2], words[3]);
+    UNROLL_ROUNDS for (int n = 0; n < 4; n++) four[n * apart] = normals[n];
 }
 
 /* A synapse has no room to keep four. */
 #define SINGLE_DRAW(type, kind)                                                                    \
     FUNCTION type draw_##kind(DRAW_PLACE) {                                                        \
         type four[4];                                                                              \
-        draw4_##kind(four, key, stream, element, tick);                                            \
-        return PICK4(four, (int)tick);                                                             \
+        draw4_##kind(four, 1, key, stream, element, tick);                                         \
+        return PICK4(four, 1, (int)tick);                                                          \
     }
 SINGLE_DRAW(i32, bits)
 SINGLE_DRAW(real, uniform)

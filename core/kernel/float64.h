@@ -5,6 +5,8 @@
     for (unsigned bit##_left = (unsigned)(word), bit = 0;                                          \
          bit##_left && (bit = lowest_bit(bit##_left), true); bit##_left &= bit##_left - 1)
 
+#define ALIGNED(array) __builtin_assume_aligned(array, 16)
+
 #define double_fma fma
 #define double_exp exp
 #define double_exp2 exp2

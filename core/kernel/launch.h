@@ -16,6 +16,7 @@ typedef struct Launch {
     int ticks;
     short recording, fresh;
     int first_job, stop_job;
+    long long first_item, items; /* of a job that goes through the staging array */
     void *records[RECORD_SLOTS];
 } Launch;
 

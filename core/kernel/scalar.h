@@ -39,3 +39,15 @@ FUNCTION f32 f32_modulo(f32 a, f32 b) {
 #define spike_bit(fired, shift) ((int)((unsigned)(fired) << (shift)))
 #define set_bit(array, index, one)                                                                 \
     or_into(array, (index) >> 5, (int)((unsigned)(one) << ((index)&31)))
+
+/* Where a rising stretch of the keys has the wanted one, or -1. */
+FUNCTION int find_sorted(const unsigned short *keys, int first, int stop, int wanted) {
+    while (stop - first > 1) {
+        const int middle = first + (stop - first) / 2;
+        if (keys[middle] <= wanted)
+            first = middle;
+        else
+            stop = middle;
+    }
+    return first < stop && keys[first] == wanted ? first : -1;
+}

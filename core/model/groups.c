@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_NEURONS = 4096, MAX_STATES = 256, MAX_SYNAPSES = 1 << 24 };
+enum { MAX_NEURONS = 32768, MAX_STATES = 256 };
 
 static Group *new_group(Network *net, Entry section, const char *name, bool is_population) {
     Group *group = NEW(net->arena, Group);
@@ -33,8 +33,8 @@ static void declare_population(Network *net, Entry section, const char *name) {
     net->neurons += group->size;
     if (net->neurons > MAX_NEURONS)
         refuse(group->entry.place,
-               "a simulation has %" PRId64 " neurons with this population; the limit is 4,096 "
-               "(4096). Independent neurons belong on an axis of the batch",
+               "a simulation has %" PRId64 " neurons with this population; the limit is 32,768 "
+               "(32768). Independent neurons belong on an axis of the batch",
                net->neurons);
     PUSH(net->arena, net->populations, group);
 }
@@ -66,17 +66,29 @@ static int32_t read_pair_end(Network *net, Entry pairs, const Data *data, int64_
     return (int32_t)neuron;
 }
 
+static bool has_repeats(Arena *arena, const Group *group, int64_t count) {
+    uint8_t *seen = NEW_ARRAY(arena, uint8_t, group->from->size * group->to->size / 8 + 1);
+    for (int64_t k = 0; k < count; k++) {
+        int64_t pair = group->sources[k] * group->to->size + group->targets[k];
+        if (seen[pair / 8] >> pair % 8 & 1)
+            return true;
+        seen[pair / 8] |= (uint8_t)(1 << pair % 8);
+    }
+    return false;
+}
+
 static void read_pairs(Network *net, Group *group, Entry pairs) {
     Data data = read_rows(net, pairs, 2);
     int64_t count = data.count / 2;
     if (count > MAX_SYNAPSES)
-        refuse(pairs.place, "%" PRId64 " synapses; the limit is 2^24 (%d)", count, MAX_SYNAPSES);
+        refuse_synapses(group, count, "");
     group->sources = NEW_ARRAY(net->arena, int32_t, count + 1);
     group->targets = NEW_ARRAY(net->arena, int32_t, count + 1);
     for (int64_t k = 0; k < count; k++) {
         group->sources[k] = read_pair_end(net, pairs, &data, 2 * k, group->from);
         group->targets[k] = read_pair_end(net, pairs, &data, 2 * k + 1, group->to);
     }
+    group->repeats_pairs = has_repeats(net->arena, group, count);
     add_elements(net, group, "synapse", count);
 }
 
@@ -97,6 +109,8 @@ static void read_connect(Network *net, Group *group) {
         group->connect = json_is_object(connect.json) ? CONNECT_WHEN : CONNECT_ALL;
         add_elements(net, group, "pre", group->from->size);
         add_elements(net, group, "post", group->to->size);
+        if (group->connect == CONNECT_ALL && group->size > MAX_SYNAPSES)
+            refuse_synapses(group, group->size, "");
     }
 }
 

@@ -177,6 +177,8 @@ Network *read_network(Arena *arena, const char *config, FileAccess files) {
     declare_groups(net);
     read_sweeps(net);
     read_dynamics(net);
+    FOR_EACH (projection, net->projections)
+        count_synapses(net, projection);
     read_outputs(net);
     check_all_is_read(net);
     digest_network(net);

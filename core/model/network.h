@@ -15,6 +15,11 @@
 /* The kernels count ticks in float64. No run gets this far: it takes months at a tick in 1 ns. */
 #define LAST_EXACT_TICK ((int64_t)1 << 53)
 
+enum {
+    MAX_SYNAPSES = 1 << 26, /* of a projection, that exist */
+    FEW_PAIRS = 1 << 12,    /* so many take little room, however few of them are connected */
+};
+
 /* A part of the configuration, and where it stands. `json` is NULL if it is absent. */
 typedef struct Entry {
     json_t *json;
@@ -137,6 +142,9 @@ struct Group {
     Symbol *delay;
     int64_t max_delay; /* in ticks */
     int in_degree;     /* the most synapses that can end on one neuron */
+    int64_t synapses;  /* that exist in a simulation; for a `when`, about as many */
+    int64_t capacity;  /* that no simulation is likely to pass */
+    bool repeats_pairs;
 };
 
 typedef LIST(Group) Groups;
@@ -269,6 +277,14 @@ static inline int compare_int64(const void *a, const void *b) {
 static inline bool has_absent_elements(const Group *group) {
     return group && group->connect == CONNECT_WHEN;
 }
+
+/* Whether simulations may differ in which synapses exist. */
+static inline bool is_wired_apart(const Group *projection) {
+    return projection->wiring && (projection->wiring->traits & ON_SIMULATION);
+}
+
+/* For a count that is past MAX_SYNAPSES. `about` goes before it. */
+_Noreturn void refuse_synapses(const Group *projection, int64_t count, const char *about);
 
 static inline bool is_projection(const Group *group) {
     return group->from != NULL;

@@ -30,6 +30,9 @@ Node *read_given_spikes(Network *net, Group *population);
 /* undecided.c: whether a spike test compares a NaN that matters to it; NULL if it never can. */
 Node *is_undecided(Graph *g, const Group *population);
 
+/* density.c: once the wiring is parsed. */
+void count_synapses(Network *net, Group *projection);
+
 /* outputs.c */
 void read_outputs(Network *net);
 

@@ -11,7 +11,7 @@
 #define SUBROUTINE static inline
 #define UNROLL_ROUNDS
 #define NOT_A_NUMBER NAN
-#define PICK4(four, tick) (four)[(tick)&3]
+#define PICK4(four, apart, tick) (four)[((tick)&3) * (apart)]
 #include "core/kernel/scalar.h"
 
 static u32 multiply_wide(u32 a, unsigned b, u32 *low) {

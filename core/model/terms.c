@@ -12,6 +12,7 @@ const Builtin FIRST_SIMULATION = {"FIRST_SIMULATION", TYPE_DOUBLE, 0};
 const Builtin HELD = {"HELD", TYPE_DOUBLE, 0};
 const Builtin ROW = {"ROW", TYPE_DOUBLE, ON_SIMULATION};
 const Builtin ITEM = {"ITEM", TYPE_DOUBLE, 0};
+const Builtin EPOCH_TICK = {"EPOCH_TICK", TYPE_INT, ON_TICK};
 const Builtin RECORDING = {"RECORDING", TYPE_BOOL, 0};
 
 Node *builtin(Graph *g, const Builtin *which) {
@@ -55,9 +56,15 @@ Node *at_target(Graph *g, const Group *projection, Node *value) {
 }
 
 Node *sum_over(Graph *g, const Group *projection, Node *term) {
-    bool wired_apart = projection->wiring && (projection->wiring->traits & ON_SIMULATION);
+    bool wired_apart = is_wired_apart(projection);
     return intern(g, (Node){OP_SUM, numeric_type(g, term), projection->to, projection,
                             .operands = {term}, .own_traits = wired_apart ? ON_SIMULATION : 0});
+}
+
+Node *population_sum(Graph *g, Node *value) {
+    return intern(g,
+                  (Node){OP_POPULATION_SUM, g->real, .subject = value->group,
+                         .operands = {as_real(g, value)}, .own_traits = ON_STATE | ON_SIMULATION});
 }
 
 Node *axis_index(Network *net, const Axis *axis) {

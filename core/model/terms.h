@@ -19,6 +19,10 @@ extern const Builtin ROW;              /* the simulation's place among them, or 
 extern const Builtin ITEM;             /* in an array's formula, the place in its row */
 extern const Builtin RECORDING;        /* whether the host wants this step's records */
 
+/* Lazy synapses count ticks within epochs of this length, which checkpoints depend on. */
+enum { EPOCH_TICKS = 1 << 14 };
+extern const Builtin EPOCH_TICK;
+
 Node *builtin(Graph *g, const Builtin *which);
 Node *present_time(Graph *g);
 
@@ -33,6 +37,7 @@ Node *element_index(Graph *g, const Group *group);
 Node *at_source(Graph *g, const Group *projection, Node *value);
 Node *at_target(Graph *g, const Group *projection, Node *value);
 Node *sum_over(Graph *g, const Group *projection, Node *term);
+Node *population_sum(Graph *g, Node *value);
 
 Node *axis_index(Network *net, const Axis *axis);
 

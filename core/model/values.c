@@ -19,7 +19,7 @@ const Axis *axis_named(const Network *net, const char *name, const char *place) 
            known.count ? suggestion(net->arena, name, known) : "; the batch has no axes");
 }
 
-static bool names_axis(const Per *per, const Axis *axis) {
+bool names_axis(const Per *per, const Axis *axis) {
     FOR_EACH (listed, per->axes)
         if (listed == axis)
             return true;

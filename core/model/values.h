@@ -11,6 +11,7 @@ typedef struct Per {
 } Per;
 
 Per read_per(Network *net, Entry entry);
+bool names_axis(const Per *per, const Axis *axis);
 
 /* A number that is equal in the simulations that stand at the same place on those axes. */
 Node *per_stream(Network *net, const Per *per);

@@ -75,6 +75,10 @@ int64_t variable_bytes(const Variable *variable, int64_t simulations) {
     return size_mul(variable_items(variable, simulations), dtype_size(dtype_of(variable->type)));
 }
 
+int64_t own_bytes(const Variable *variable, int64_t simulations) {
+    return variable->records ? 0 : variable_bytes(variable, simulations);
+}
+
 void add_dimension(Shape *shape, const char *name, int64_t extent) {
     shape->dims[shape->ndim] = name;
     shape->extents[shape->ndim++] = extent;

@@ -1,5 +1,6 @@
 /* The one table of arrays. Planning sums it, a checkpoint dumps it, and nb_get and nb_set copy
- * from it, because it has the ABI's layout. The step kernel's temporaries are variables too. */
+ * from it. It has the ABI's layout, except where synapses are packed. The step kernel's temporaries
+ * are variables too. */
 #ifndef NB_CORE_MODEL_VARIABLE_H
 #define NB_CORE_MODEL_VARIABLE_H
 
@@ -43,7 +44,9 @@ extern const KindInfo kind_info[];
 typedef enum Domain {
     DOMAIN_ANY,
     DOMAIN_BOOLEAN,  /* 0 or 1 */
-    DOMAIN_DEADLINE, /* a tick, which is compared with the present one */
+    DOMAIN_DEADLINE, /* a tick, which is compared with the present one, and set a fixed wait ahead
+                      */
+    DOMAIN_COUNT,    /* of spikes: a tick only ever adds 1 to it */
 } Domain;
 
 typedef struct Shape {
@@ -75,8 +78,15 @@ typedef struct Variable {
     Node *value;                 /* the formula for an item */
     Domain domain;
     bool may_be_unsaved; /* a parameter's history: NaN if an earlier format's checkpoint lacks it */
-    int id;              /* unique */
-    int slot;            /* in the table of arrays, or among the records */
+    bool is_halved; /* each item of the table holds two of 16 bits, which are what kernels index */
+    bool is_packed; /* a row has only the synapses that exist, in the order of the scheduler's lists
+                     */
+    /* It may be a field of records in another array: then item n is its type's n * stride + offset.
+     */
+    const struct Variable *records;
+    int stride, offset;
+    int id;   /* unique */
+    int slot; /* in the table of arrays, or among the records */
 } Variable;
 
 typedef LIST(Variable) Variables;
@@ -94,6 +104,7 @@ Node *load_from_row(Network *net, const Variable *variable, Node *index, Node *r
 
 int64_t variable_items(const Variable *variable, int64_t simulations);
 int64_t variable_bytes(const Variable *variable, int64_t simulations);
+int64_t own_bytes(const Variable *variable, int64_t simulations); /* none for a field */
 int32_t dtype_of(Type type);
 
 void add_dimension(Shape *shape, const char *name, int64_t extent);

@@ -23,6 +23,10 @@ void reuse_slopes(Tick *tick) {
 
 static Node *optimize_sum(Rewrite *pass, Node *node) {
     node = rewrite_operands(pass, node);
+    if (node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM) {
+        Node *value = optimize(pass->context, node->operands[0]);
+        return with_operands(pass->g, node, (Node *[MAX_OPERANDS]){value, node->operands[1]});
+    }
     if (node->op != OP_SUM)
         return node;
     Node *term = optimize(pass->context, node->operands[0]);

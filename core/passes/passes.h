@@ -8,6 +8,7 @@
 typedef enum PassOption {
     OPTIMIZE = 1 << 0,
     SPARE_SPECIAL_FUNCTIONS = 1 << 1, /* the device has far fewer units for them than multipliers */
+    CHEAP_PRODUCTS = 1 << 2, /* it multiplies matrices far faster than it follows indices */
 } PassOption;
 
 /* Is shown the tick after each pass that has run. */
@@ -23,6 +24,14 @@ void make_arithmetic_safe(Network *net);
 void reuse_slopes(Tick *tick);
 void optimize_arithmetic(Tick *tick);
 void pair_reciprocals(Tick *tick);
+
+/* lazy.c */
+void make_synapses_lazy(Tick *tick);
+
+/* products.c: the second takes sparse matrices too. The last says which of those stay lists. */
+void form_products(Tick *tick);
+void form_cheap_products(Tick *tick);
+bool is_multiplied_as_lists(const Group *projection, const Node *weight);
 
 /* temporaries.c */
 void inline_temporaries(Tick *tick);

@@ -32,9 +32,14 @@ static void declare_table(Region *region, const Variable *table) {
 void declare_arrays(Region *region) {
     Printer *printer = region->printer;
     FOR_EACH (variable, printer->undeclared) {
-        const char *type = type_name(variable->type, false), *name = array_name(printer, variable);
+        const char *type =
+            variable->is_halved ? "unsigned short" : type_name(variable->type, false);
+        const char *name = array_name(printer, variable);
         if (kernel_home(printer, variable) == HOME_SOURCE)
             declare_table(region, variable);
+        else if (variable->records)
+            line(region, "%s *const %s = (%s *)ALIGNED(global(nb_arrays[%d])) + %d;", type, name,
+                 type, variable->records->slot, variable->offset);
         else if (variable->kind == KIND_MEASURE) /* wherever the plugin wants it */
             line(region, "%s *const %s = (%s *)launch.records[0];", type, name, type);
         else
@@ -53,6 +58,8 @@ Operand own_item(Region *region, const Variable *variable, Home home) {
         region = end_of(region, OP_POST);
     if (home == HOME_LANE)
         return scalar(region->slot);
+    if (variable->is_packed)
+        return scalar(region->place);
     return variable->position ? print_node(region, variable->position) : scalar(region->element);
 }
 
@@ -61,7 +68,8 @@ static const char *in_lanes(const Region *region, const Variable *variable, Oper
     return index.text ? formatted(region->printer->arena, "%s[%s]", name, index.text) : name;
 }
 
-static Operand offset_of(Region *region, const Variable *variable, Operand index, Node *row_node) {
+static Operand item_number(Region *region, const Variable *variable, Operand index,
+                           Node *row_node) {
     Printer *printer = region->printer;
     Operand row = {"own", printer->is_vector};
     if (row_node)
@@ -75,9 +83,16 @@ static Operand offset_of(Region *region, const Variable *variable, Operand index
     const char *start = row_node && row.is_vector
                             ? formatted(printer->arena, "CONVERT(i64, %s)", row.text)
                             : row.text;
-    return (Operand){
-        formatted(printer->arena, "%s * %" PRId64 "LL + %s", start, variable->size, item),
-        index.is_vector || row.is_vector};
+    return (Operand){formatted(printer->arena, "%s * %" PRId64 "LL + %s", start,
+                               variable->size << variable->is_halved, item),
+                     index.is_vector || row.is_vector};
+}
+
+static Operand offset_of(Region *region, const Variable *variable, Operand index, Node *row) {
+    Operand item = item_number(region, variable, index, row);
+    if (variable->records)
+        item.text = formatted(region->printer->arena, "(%s) * %d", item.text, variable->stride);
+    return item;
 }
 
 static const char *active_lanes(const Region *region) {
@@ -89,7 +104,7 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
     Arena *arena = printer->arena;
     if (home == HOME_SOURCE)
         return scalar(formatted(arena, "%s[%s]", array_name(printer, variable), index.text));
-    if (is_packed(printer, variable))
+    if (has_compact_form(printer, variable))
         return load_fired(printer, variable, index.text);
     if (home != HOME_MEMORY && index.is_vector)
         return (Operand){formatted(arena, "%s_pick(%s, %s)", type_name(variable->type, true),
@@ -103,13 +118,18 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
         return (Operand){formatted(arena, "%s_load(%s, %s, %s)", type_name(variable->type, true),
                                    array, offset.text, active_lanes(region)),
                          true};
-    bool is_constant = printer->is_step && is_read_only(variable);
+    bool is_constant = printer->is_step && is_read_only(variable) &&
+                       !placement_of(printer->p, variable).is_reloaded;
     return scalar(
         formatted(arena, is_constant ? "CONSTANT(%s[%s])" : "%s[%s]", array, offset.text));
 }
 
-const char *table_item(Region *region, const Variable *table, const char *index) {
-    return print_load(region, table, kernel_home(region->printer, table), scalar(index), NULL).text;
+const char *start_of(Region *region, const Variable *variable) {
+    Printer *printer = region->printer;
+    if (kernel_home(printer, variable) != HOME_MEMORY)
+        return lane_name(printer, variable);
+    return formatted(printer->arena, "%s + %s", array_name(printer, variable),
+                     offset_of(region, variable, scalar("0"), NULL).text);
 }
 
 static void store_in_lanes(Region *region, const Assign *assign, Operand index, Operand value) {
@@ -120,6 +140,8 @@ static void store_in_lanes(Region *region, const Assign *assign, Operand index, 
     const char *result = widen_to(printer, value, to->type, is_vector);
     if (assign->update == UPDATE_ADD)
         result = formatted(printer->arena, "%s + %s", place, result);
+    else if (assign->update == UPDATE_WIDE_ADD)
+        result = formatted(printer->arena, "double_wide_add(%s, %s)", place, result);
     else if (assign->update == UPDATE_OR)
         result = formatted(printer->arena, "%s | %s", place, result);
     else if (assign->update == UPDATE_CHECK)
@@ -139,12 +161,17 @@ void print_store(Region *region, const Assign *assign, Home home, Operand index,
                                         [UPDATE_SET_BIT] = "set_bit"};
     Printer *printer = region->printer;
     const Variable *to = assign->to;
-    if (is_packed(printer, to)) {
+    if (has_compact_form(printer, to)) {
         store_fired(region, to, index.text, value);
         return;
     }
     if (home == HOME_TEAM && assign->update == UPDATE_OR && printer->p->layout.team > 1) {
         line(region, "or_into(%s, %s, %s);", lane_name(printer, to), index.text, value.text);
+        return;
+    }
+    if (home == HOME_LANE && assign->update == UPDATE_SET_BIT) {
+        line(region, "if (%s) %s[%s >> 5] |= 1U << (%s & 31);", value.text, lane_name(printer, to),
+             index.text, index.text);
         return;
     }
     if (home != HOME_MEMORY) {

@@ -112,13 +112,18 @@ const char *draw_kind(const Node *draw) {
     return kinds[((const Draw *)draw->subject)->distribution];
 }
 
+/* The counter has 24 bits for the element. Any further ones pick another key. */
 const char *draw_arguments(Region *region, const Node *node) {
+    Arena *arena = region->printer->arena;
     const Draw *draw = node->subject;
     const char *stream = argument(region, node, 0);
-    return formatted(region->printer->arena, "0x%016" PRIx64 "ULL ^ launch.%s, %s, %s%s", draw->key,
-                     draw->redraw == DRAWN_ONCE ? "seed_key" : "run_key", stream,
-                     print_node(region, node->operands[1]).text,
-                     draw->redraw == DRAWN_EACH_TICK ? ", launch.tick + k" : "");
+    const char *element = print_node(region, node->operands[1]).text;
+    bool is_large = node->group && node->group->size > 1 << 24;
+    return formatted(arena, "0x%016" PRIx64 "ULL ^ launch.%s%s, %s, %s%s", draw->key,
+                     draw->redraw == DRAWN_ONCE ? "seed_key" : "run_key",
+                     is_large ? formatted(arena, " ^ (%s >> 24) * 0x9E3779B97F4A7C15ULL", element)
+                              : "",
+                     stream, element, draw->redraw == DRAWN_EACH_TICK ? ", launch.tick + k" : "");
 }
 
 static const char *drawn(Region *region, const Node *node) {
@@ -130,8 +135,12 @@ static const char *drawn(Region *region, const Node *node) {
 static const char *intrinsic(Region *region, const Node *node) {
     Printer *printer = region->printer;
     if (node->op == OP_PICK)
-        return formatted(printer->arena, "PICK4(%s + 4 * %s, (int)launch.tick + k)",
-                         lane_name(printer, node->subject), region->slot);
+        return formatted(printer->arena, "%s(%s + %s, %d, %s)",
+                         node->group && plan_of(printer->p, node->group)->indexes_draws ? "INDEX4"
+                                                                                        : "PICK4",
+                         lane_name(printer, node->subject), node->group ? region->slot : "0",
+                         node->group ? plan_of(printer->p, node->group)->slots : 1,
+                         print_node(region, node->operands[0]).text);
     return formatted(printer->arena,
                      node->op == OP_BROADCAST ? "warp_value(%s, k)" : "IN_REGISTER(%s)",
                      argument(region, node, 0));
@@ -237,6 +246,8 @@ static const char *name_of(Region *region, Node *node) {
         return ((const Builtin *)node->subject)->name;
     if (node->op == OP_ELEMENT)
         return region->element;
+    if (node->op == OP_SLOT)
+        return region->slot;
     if (node->op == OP_READ && ((const Variable *)node->subject)->kind == KIND_INVARIANT)
         return loaded(region, node);
     if (!node->group)

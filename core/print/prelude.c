@@ -27,15 +27,21 @@ void print_prelude(Text *source, const Printer *printer) {
     text_add(source, "#define THREADS %d\n", is_step ? layout->threads : layout->value_threads);
     text_add(source, "#define TEAM %d\n", is_step ? layout->team : 1);
     text_add(source, "#define WARP_IS_SHARED %d\n",
-             layout->team < WARP && (layout->team > 1 || p->ahead->assigns.count));
+             layout->has_tiles ||
+                 (layout->team < WARP && (layout->team > 1 || p->ahead->assigns.count)));
+    text_add(source, "#define ORDER_SLOT %d\n", p->order ? p->order->slot : -1);
+    text_add(source, "#define EPOCH_TICKS %d\n", EPOCH_TICKS);
     text_add(source, "#define TEAM_BYTES %" PRId64 "\n", is_step ? layout->team_bytes : 0);
     text_add(source, "#define RESIDENT_BLOCKS %d\n",
              is_step ? REGISTERS_IN_A_PROCESSOR / (layout->registers * layout->threads) : 1);
     text_add(source, "#define LANES %d\n", is_step ? layout->width : 1);
-    add_file(source, is_step ? p->target.step_lanes : p->target.value_lanes);
+    bool is_scalar = !is_step || (is_on_cpu(p) && layout->width == 1);
+    add_file(source, is_scalar ? p->target.scalar_lanes : p->target.step_lanes);
     add_file(source, "core/kernel/builtins.h");
     add_file(source, "core/kernel/float32.h");
     add_file(source, "core/kernel/draws.h");
+    if (is_step && p->product_inputs)
+        add_file(source, p->target.products);
     if (is_step && p->net->uses_ranlux)
         add_file(source, "core/kernel/ranlux.h");
     text_add(source, "%s", text_string(&printer->subroutines));

@@ -29,6 +29,7 @@ struct Region {
 
     const Group *group;
     const char *element;
+    const char *place;  /* a synapse's, in packed arrays */
     const char *slot;   /* in the lane's arrays; NULL if the element is not the lane's own */
     const char *i, *j;  /* of a synapse */
     const char *active; /* the mask of a vector's simulations that take part; NULL for all */
@@ -36,7 +37,8 @@ struct Region {
 
     Region *outer; /* the enclosing region about the same element */
     Region *team, *source, *target;
-    Map names; /* of the nodes worked out here */
+    Region *spike; /* about a synapse's source, outside the loop over that neuron's synapses */
+    Map names;     /* of the nodes worked out here */
     const Block *block;
 };
 
@@ -52,6 +54,8 @@ Region *open_region(Region *parent, const char *header, ...) PRINTF_LIKE(2, 3);
 Region *open_guard(Region *parent, Operand condition);
 Region *as_team(Region *region);
 Region *as_neuron(Region *region, const Group *population, const char *neuron, const char *slot);
+/* A region about a synapse's source, which writes into the text of `region`. */
+Region *about_source(Region *region, const Group *projection, const char *i);
 Region *end_of(Region *synapse, Op end);
 /* Closes `region` and its parents, up to but not including `until`. */
 void close_regions(Region *region, const Region *until);
@@ -70,7 +74,8 @@ Home kernel_home(const Printer *printer, const Variable *variable);
 Operand own_item(Region *region, const Variable *variable, Home home);
 Operand print_load(Region *region, const Variable *variable, Home home, Operand index, Node *row);
 void print_store(Region *region, const Assign *assign, Home home, Operand index, Operand value);
-const char *table_item(Region *region, const Variable *table, const char *index);
+/* The address of a variable's first item, as the team has it. */
+const char *start_of(Region *region, const Variable *variable);
 void declare_arrays(Region *region);
 
 /* loops.c: each opens regions and gives the innermost. */
@@ -83,7 +88,7 @@ Region *at_slot(Region *region, const Group *population, const char *slot);
 bool is_unrolled(const Region *region, const Group *group);
 
 /* spikes.c: a `fired` that is not kept as flags, and the spike rings. */
-bool is_packed(const Printer *printer, const Variable *variable);
+bool has_compact_form(const Printer *printer, const Variable *variable);
 void declare_fired(Region *tick, const Group *population);
 Operand load_fired(const Printer *printer, const Variable *fired, const char *slot);
 void store_fired(Region *region, const Variable *fired, const char *slot, Operand value);
@@ -94,13 +99,41 @@ Region *open_due_spikes(Region *team, const Group *source, Operand position, con
 void print_spikes(Region *team, const Block *block);
 void print_no_spikes(Region *team, const Block *block);
 
-/* synapses.c: the loops of each format of storage. */
+/* formats.c: finding synapses in each format of storage. */
+typedef enum Direction { BY_TARGET, BY_SOURCE } Direction;
+typedef struct Range {
+    const char *first, *stop;
+} Range;
+
+/* Without `number`, the projection is a matrix. The region has no slot yet. */
+Region *as_synapse(Region *region, const Group *projection, const char *i, const char *j,
+                   const char *number);
+/* By the number that hosts know, which must not be of a packed matrix; and by its place. */
+Region *as_numbered_synapse(Region *region, const Group *projection, const char *number);
+Region *as_stored_synapse(Region *region, const Group *projection, const char *place);
+/* Each also finds the synapse's place, and gives a test of whether it exists. */
+const char *find_pair(Region *region, const Group *projection, const char *i, const char *j);
+const char *find_numbered(Region *region, const Group *projection, const char *number);
+/* How many places there are; and whether a bitmap has the region's synapse, or NULL for others. */
+const char *place_count(Region *region, const Group *projection);
+const char *wiring_bit(Region *synapse);
+Operand wiring_word(Region *region, const Group *projection, const char *index);
+const char *list_item(Region *region, const Group *projection, List list, const char *index);
+/* One of several parts of a neuron's synapses, and the synapse at a position in such a range. */
+Range synapses_of(Region *region, const Group *projection, Direction direction, const char *neuron,
+                  const char *part, int parts);
+Region *at_position(Region *region, const Group *projection, Direction direction,
+                    const char *neuron, const char *position);
+
+/* synapses.c: a lane's loops over its own neurons' synapses. */
 Region *open_incoming(Region *neuron, const Group *projection);
 Region *open_delivery(Region *team, const Block *block);
-/* Without `synapse`, the projection is a matrix. The region has no slot yet. */
-Region *as_synapse(Region *region, const Group *projection, const char *i, const char *j,
-                   const char *synapse);
-Region *as_numbered_synapse(Region *region, const Group *projection, const char *synapse);
+
+/* spread.c: the loops over a spread projection. Two go on after their body. */
+typedef void PrintBody(Region *synapse, const Block *block);
+Region *open_all_synapses(Region *team, const Group *projection);
+void print_walk(Region *team, const Block *block, PrintBody *body);
+void print_gather(Region *team, const Block *block, PrintBody *body);
 
 /* nodes.c */
 Operand print_node(Region *region, Node *node);

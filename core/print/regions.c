@@ -109,13 +109,19 @@ Region *as_neuron(Region *region, const Group *population, const char *neuron, c
     region->group = population;
     region->element = neuron;
     region->slot = slot;
-    region->outer = region->target = NULL;
+    region->outer = region->target = region->spike = NULL;
     return region;
+}
+
+Region *about_source(Region *region, const Group *projection, const char *i) {
+    return as_neuron(child_of(region), projection->from, i, NULL);
 }
 
 /* An end that is not the lane's own neuron is read from memory, in the synapse's own text. */
 Region *end_of(Region *synapse, Op end) {
     bool is_source = end == OP_PRE;
+    if (is_source && synapse->spike)
+        return synapse->spike;
     Region **known = is_source ? &synapse->source : &synapse->target;
     if (!*known)
         *known = as_neuron(child_of(synapse), is_source ? synapse->group->from : synapse->group->to,

@@ -4,14 +4,15 @@
 
 #include <inttypes.h>
 
-bool is_packed(const Printer *printer, const Variable *variable) {
+bool has_compact_form(const Printer *printer, const Variable *variable) {
     const Plan *plan = variable->group ? plan_of(printer->p, variable->group) : NULL;
-    return plan && plan->firing != FIRING_FLAGS && variable == plan->fired;
+    return plan && variable == plan->fired &&
+           (plan->firing == FIRING_BITS || plan->firing == FIRING_LIST);
 }
 
 void declare_fired(Region *tick, const Group *population) {
     const Plan *plan = plan_of(tick->printer->p, population);
-    if (plan->firing == FIRING_FLAGS)
+    if (!plan->fired || !has_compact_form(tick->printer, plan->fired))
         return;
     const char *name = lane_name(tick->printer, plan->fired);
     if (plan->firing == FIRING_BITS)
@@ -44,6 +45,9 @@ Region *open_fired(Region *team, const Group *population) {
     const char *name = lane_name(printer, plan->fired);
     if (plan->firing == FIRING_BITS)
         return open_neurons(open_region(team, "if (%s) ", name), population);
+    if (plan->firing == FIRING_BYTES)
+        return at_slot(open_region(team, "FOR_FLAGS(f, %s, %d) ", name, plan->slots), population,
+                       "f");
     Region *each = open_region(team, "for (long f = 0; f < %s_count; f++) ", name);
     return at_slot(each, population, let_int(each, "s", "%s.list[f]", name));
 }
@@ -77,7 +81,7 @@ static Region *open_spikes(Region *team, const Group *population, Operand *word)
     Region *spike = NULL;
     if (plan->firing == FIRING_BITS) {
         spike = at_slot(open_region(team, "FOR_BITS(s, %s) ", fired), population, "s");
-    } else if (plan->firing == FIRING_LIST) {
+    } else if (plan->firing != FIRING_FLAGS) {
         spike = open_fired(team, population);
     } else {
         spike = open_neurons(team, population);

@@ -21,13 +21,13 @@ static void declare_variable(StepKernel *kernel, Region *region, const Variable 
     Placement place = placement_of(printer->p, variable);
     bool is_vector = is_vector_variable(printer, variable);
     const char *name = lane_name(printer, variable), *type = type_name(variable->type, is_vector);
-    if (is_packed(printer, variable))
+    if (has_compact_form(printer, variable))
         kernel->lane_bytes += 4 * variable->size; /* declared anew in each tick */
-    else if (place.home == HOME_LANE && !variable->group)
+    else if (place.home == HOME_LANE && !variable->group && place.depth == 1)
         line(region, "%s %s;", type, name);
     else if (place.home == HOME_LANE)
         declare(kernel, region, variable->type, is_vector, name,
-                place.depth * lane_items(printer->p, variable->group));
+                place.depth * (variable->group ? lane_items(printer->p, variable->group) : 1));
     else if (place.home == HOME_TEAM && printer->p->layout.team == 1)
         declare(kernel, region, variable->type, is_vector, name, variable->size);
     else if (place.home == HOME_TEAM)
@@ -152,5 +152,6 @@ KernelSource print_step_kernel(const Program *p) {
         .stack_bytes =
             kernel.lane_bytes + (int64_t)(body->out->length + printer->subroutines.length) * 4,
         .flush_denormals = p->net->g->real == TYPE_FLOAT,
+        .has_vector_loops = is_on_cpu(p) && layout->width == 1,
         .hot = true};
 }

@@ -1,5 +1,5 @@
-/* The loops over the synapses that end on a neuron, and over those that a spike reaches, for each
- * format of storage. */
+/* A lane's loops over the synapses that end on one of its neurons, and over those of its own that a
+ * spike reaches. */
 #include "core/print/printer.h"
 
 #include <inttypes.h>
@@ -8,47 +8,34 @@ static const Storage *storage_of(const Region *region, const Group *projection) 
     return &plan_of(region->printer->p, projection)->storage;
 }
 
-Region *as_synapse(Region *region, const Group *projection, const char *i, const char *j,
-                   const char *synapse) {
-    region->group = projection;
-    region->element =
-        synapse ? synapse
-                : let_int(region, "e", "%s * %" PRId64 " + %s", i, projection->to->size, j);
-    region->i = i;
-    region->j = j;
-    region->slot = NULL;
-    region->outer = region->target = NULL;
-    return region;
+/* Ties a synapse to the lane's neuron. `rank` counts the synapses that end on that. */
+static Region *owned_by(Region *synapse, Region *neuron, const char *rank) {
+    const Program *p = synapse->printer->p;
+    const Group *projection = synapse->group;
+    Format format = storage_of(synapse, projection)->format;
+    bool is_by_place = p->layout.team == 1 && (format == FORMAT_LIST || format == FORMAT_DIAGONAL);
+    synapse->target = neuron;
+    synapse->j = neuron->element;
+    if (neuron->slot && plan_of(p, projection)->in_lanes)
+        synapse->slot = is_by_place ? synapse->place
+                                    : let_int(synapse, "s", "%s * %d + %s", neuron->slot,
+                                              projection->in_degree, rank);
+    return synapse;
 }
 
-/* `rank` counts the synapses that end on the neuron. */
-static Region *onto(Region *region, Region *neuron, const Group *projection, const char *i,
-                    const char *synapse, const char *rank) {
-    const Program *p = region->printer->p;
-    const Plan *plan = plan_of(p, projection);
-    const char *j = neuron->element, *slot = neuron->slot;
-    as_synapse(region, projection, i, j, synapse)->target = neuron;
-    if (slot && plan->in_lanes)
-        region->slot = synapse && p->layout.team == 1 ? synapse
-                                                      : let_int(region, "s", "%s * %d + %s", slot,
-                                                                projection->in_degree, rank);
-    return region;
-}
-
-static Node *bitmap_row(const Region *region, const Storage *storage) {
-    return region->printer->is_step ? storage->step_row : storage->row;
+static Region *onto(Region *region, Region *neuron, const Group *projection, const char *i) {
+    return owned_by(as_synapse(region, projection, i, neuron->element, NULL), neuron, i);
 }
 
 static Region *open_all_sources(Region *neuron, const Group *projection, bool unrolled) {
     const char *i = fresh_name(neuron->printer, "i");
-    return onto(open_count(neuron, i, 0, projection->from->size, unrolled), neuron, projection, i,
-                NULL, i);
+    return onto(open_count(neuron, i, 0, projection->from->size, unrolled), neuron, projection, i);
 }
 
 static Region *open_own_source(Region *neuron, const Group *projection, bool unrolled) {
     (void)unrolled;
     const char *n = neuron->element;
-    return onto(open_region(neuron, "%s", ""), neuron, projection, n, n, "0");
+    return owned_by(as_synapse(open_region(neuron, "%s", ""), projection, n, n, n), neuron, "0");
 }
 
 static Region *open_wired_sources(Region *neuron, const Group *projection, bool unrolled) {
@@ -58,35 +45,30 @@ static Region *open_wired_sources(Region *neuron, const Group *projection, bool 
     Region *region = open_count(neuron, w, 0, spike_words(projection->from), unrolled);
     const char *index = formatted(printer->arena, "%s * %" PRId64 " + %s", w, projection->to->size,
                                   neuron->element);
-    const Storage *storage = storage_of(neuron, projection);
-    Operand word = print_load(region, storage->bits_in, HOME_MEMORY, scalar(index),
-                              bitmap_row(region, storage));
-    region = open_bits(region, word, bit, min64(sources, WARP), unrolled);
+    region = open_bits(region, wiring_word(region, projection, index), bit, min64(sources, WARP),
+                       unrolled);
     const char *i = let_int(region, "i", "%s * 32 + %s", w, bit);
     if (unrolled)
         line(region, "if (%s >= %" PRId64 ") continue;", i, sources);
-    return onto(region, neuron, projection, i, NULL, i);
+    return onto(region, neuron, projection, i);
 }
 
 static Region *open_listed_sources(Region *neuron, const Group *projection, bool unrolled) {
-    Printer *printer = neuron->printer;
-    const Storage *storage = storage_of(neuron, projection);
-    const char *rank = fresh_name(printer, "r"), *n = neuron->element;
-    const char *first = let_int(neuron, "first", "%s", table_item(neuron, storage->in_starts, n));
-    const char *count = let_int(
-        neuron, "count", "%s - %s",
-        table_item(neuron, storage->in_starts, formatted(printer->arena, "%s + 1", n)), first);
-    Region *region = open_count(neuron, rank, 0, projection->in_degree, unrolled);
-    line(region, "if (%s >= %s) %s;", rank, count, unrolled ? "continue" : "break");
-    const char *at = formatted(printer->arena, "%s + %s", first, rank);
-    const char *synapse = let_int(region, "e", "%s", table_item(region, storage->in_order, at));
-    const char *i = let_int(region, "i", "%s", table_item(region, storage->sources, synapse));
-    return onto(region, neuron, projection, i, synapse, rank);
+    const char *rank = fresh_name(neuron->printer, "r"), *n = neuron->element;
+    Range range = synapses_of(neuron, projection, BY_TARGET, n, "0", 1);
+    const char *count = let_int(neuron, "count", "%s - %s", range.stop, range.first);
+    Region *region =
+        unrolled ? open_count(neuron, rank, 0, projection->in_degree, true)
+                 : open_region(neuron, "for (int %s = 0; %s < %s; %s++) ", rank, rank, count, rank);
+    if (unrolled)
+        line(region, "if (%s >= %s) continue;", rank, count);
+    const char *at = let_int(region, "at", "%s + %s", range.first, rank);
+    return owned_by(at_position(region, projection, BY_TARGET, n, at), neuron, rank);
 }
 
 static Region *open_all_targets(Region *spike, const Group *projection, const char *i) {
     Region *neuron = open_neurons(spike, projection->to);
-    return onto(open_region(neuron, "%s", ""), neuron, projection, i, NULL, i);
+    return onto(open_region(neuron, "%s", ""), neuron, projection, i);
 }
 
 /* Gives the start of the wiring's row. A vector's simulations take turns if theirs differ. */
@@ -125,19 +107,17 @@ static Region *open_wired_targets(Region *spike, const Group *projection, const 
     if (target->is_unrolled)
         line(region, "if (%s >= %d) continue;", slot, target->slots);
     Region *neuron = at_slot(region, projection->to, slot);
-    return onto(open_region(neuron, "%s", ""), neuron, projection, i, NULL, i);
+    return onto(open_region(neuron, "%s", ""), neuron, projection, i);
 }
 
 /* Registers need a constant slot, so there the lane walks its slots beside its part of the list. */
 static Region *open_listed_targets(Region *spike, const Group *projection, const char *i) {
     Printer *printer = spike->printer;
-    const Storage *storage = storage_of(spike, projection);
-    const char *key = let_int(spike, "key", "%s * TEAM + lane", i), *at = fresh_name(printer, "at");
-    const char *after = formatted(printer->arena, "%s + 1", key);
-    const char *stop = let_int(spike, "stop", "%s", table_item(spike, storage->out_starts, after));
-    line(spike, "int %s = %s;", at, table_item(spike, storage->out_starts, key));
-    const char *synapse = table_item(spike, storage->out_order, at);
-    const char *target = table_item(spike, storage->targets, synapse);
+    Range range = synapses_of(spike, projection, BY_SOURCE, i, "lane", printer->p->layout.team);
+    const char *at = fresh_name(printer, "at"), *stop = range.stop;
+    line(spike, "int %s = %s;", at, range.first);
+    const char *target = list_item(spike, projection, LIST_TARGETS,
+                                   list_item(spike, projection, LIST_OUT_ORDER, at));
     Region *neuron = NULL, *region = NULL;
     if (plan_of(printer->p, projection->to)->is_unrolled) {
         neuron = open_neurons(open_region(spike, "if (%s < %s) ", at, stop), projection->to);
@@ -148,36 +128,18 @@ static Region *open_listed_targets(Region *spike, const Group *projection, const
         at_slot(neuron, projection->to, let_int(neuron, "s", "%s / TEAM", target));
         region = open_region(neuron, "%s", "");
     }
-    return onto(region, neuron, projection, i, let_int(region, "e", "%s", synapse), "0");
-}
-
-static Region *as_matrix_item(Region *region, const Group *projection, const char *synapse) {
-    const char *i = let_int(region, "i", "%s / %" PRId64, synapse, projection->to->size);
-    const char *j = let_int(region, "j", "%s %% %" PRId64, synapse, projection->to->size);
-    return as_synapse(region, projection, i, j, synapse);
-}
-
-static Region *as_diagonal_item(Region *region, const Group *projection, const char *synapse) {
-    return as_synapse(region, projection, synapse, synapse, synapse);
-}
-
-static Region *as_list_item(Region *region, const Group *projection, const char *synapse) {
-    const Storage *storage = storage_of(region, projection);
-    const char *i = let_int(region, "i", "%s", table_item(region, storage->sources, synapse));
-    const char *j = let_int(region, "j", "%s", table_item(region, storage->targets, synapse));
-    return as_synapse(region, projection, i, j, synapse);
+    return owned_by(at_position(region, projection, BY_SOURCE, i, at), neuron, "0");
 }
 
 /* Sources come in rising order, or in the list's, so that a sum always has the same bits. */
 static const struct {
     Region *(*open_sources)(Region *neuron, const Group *projection, bool unrolled);
     Region *(*open_targets)(Region *spike, const Group *projection, const char *i);
-    Region *(*as_item)(Region *region, const Group *projection, const char *synapse);
 } formats[] = {
-    [FORMAT_DENSE] = {open_all_sources, open_all_targets, as_matrix_item},
-    [FORMAT_DIAGONAL] = {open_own_source, NULL, as_diagonal_item},
-    [FORMAT_BITMAP] = {open_wired_sources, open_wired_targets, as_matrix_item},
-    [FORMAT_LIST] = {open_listed_sources, open_listed_targets, as_list_item},
+    [FORMAT_DENSE] = {open_all_sources, open_all_targets},
+    [FORMAT_DIAGONAL] = {open_own_source, NULL},
+    [FORMAT_BITMAP] = {open_wired_sources, open_wired_targets},
+    [FORMAT_LIST] = {open_listed_sources, open_listed_targets},
 };
 
 Region *open_incoming(Region *neuron, const Group *projection) {
@@ -190,9 +152,9 @@ Region *open_delivery(Region *team, const Block *block) {
     const Group *projection = block->group;
     const char *i = NULL;
     Region *spike = open_due_spikes(team, projection->from, print_node(team, block->position), &i);
-    return formats[storage_of(team, projection)->format].open_targets(spike, projection, i);
-}
-
-Region *as_numbered_synapse(Region *region, const Group *projection, const char *synapse) {
-    return formats[storage_of(region, projection)->format].as_item(region, projection, synapse);
+    Region *source = about_source(spike, projection, i);
+    Region *synapse =
+        formats[storage_of(team, projection)->format].open_targets(spike, projection, i);
+    synapse->spike = source;
+    return synapse;
 }

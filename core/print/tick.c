@@ -28,6 +28,7 @@ static const char *leaf_text(Arena *arena, const Node *node) {
     case OP_BUILTIN: return ((const Builtin *)node->subject)->name;
     case OP_READ: return variable_name(node);
     case OP_ELEMENT: return "i";
+    case OP_IS_SET: return formatted(arena, "is_set(%s)", variable_name(node));
     case OP_DUE: {
         const Window *window = node->subject;
         return formatted(arena, "due(from %" PRId64 ", every %" PRId64 ")", window->from,
@@ -46,7 +47,10 @@ static const char *function_name(Arena *arena, const Node *node) {
     case OP_CONVERT: return types[node->type];
     case OP_LOAD: return variable_name(node);
     case OP_PAST: return formatted(arena, "past[%s]", variable_name(node));
-    case OP_SUM: return formatted(arena, "sum[%s]", ((const Group *)node->subject)->name);
+    case OP_SUM:
+    case OP_PRODUCT:
+        return formatted(arena, "%s[%s]", op_info[node->op].name,
+                         ((const Group *)node->subject)->name);
     default: return op_info[node->op].name;
     }
 }

@@ -4,6 +4,7 @@
 const Builtin FIRST_TICK = {"FIRST_TICK", TYPE_DOUBLE, 0};
 const Builtin K = {"k", TYPE_INT, ON_TICK};
 const Builtin FRESH = {"FRESH", TYPE_BOOL, 0};
+const Builtin STAGED = {"(int)at", TYPE_INT, 0};
 const Builtin AGE = {"age", TYPE_INT, ON_TICK};
 
 Block *new_block(Scheduler *s, BlockKind kind, const Group *group, Node *guard) {
@@ -29,6 +30,8 @@ Block *append_stage(Scheduler *s, Block *parent, const char *title, Node *guard)
 Block *append_elements(Scheduler *s, Block *parent, const Group *group) {
     if (!group || !is_projection(group))
         return append_block(s, parent, group ? BLOCK_NEURONS : BLOCK_TEAM, group, NULL);
+    if (is_spread(s->p, group))
+        return append_block(s, parent, BLOCK_SYNAPSES, group, NULL);
     return append_block(s, append_elements(s, parent, group->to), BLOCK_INCOMING, group, NULL);
 }
 
@@ -87,7 +90,8 @@ int64_t lane_items(const Program *p, const Group *group) {
     if (!is_projection(group))
         return plan_of(p, group)->slots;
     if (p->layout.team == 1)
-        return max64(group->size, 1);
+        return max64(
+            plan_of(p, group)->storage.format == FORMAT_LIST ? group->capacity : group->size, 1);
     return (int64_t)plan_of(p, group->to)->slots * group->in_degree;
 }
 
@@ -95,4 +99,18 @@ Node *ticks_until(Scheduler *s, Node *tick) {
     Graph *g = s->g;
     Node *ahead = subtract(g, tick, builtin(g, &FIRST_TICK));
     return as_int(g, minimum(g, maximum(g, ahead, number(g, 0)), number(g, BEYOND_LAUNCH)));
+}
+
+Job *add_job(Scheduler *s, JobList *list, const Variable *space, Assign assign) {
+    Job *job = NEW(s->arena, Job);
+    *job = (Job){assign.to, space, .body = NEW(s->arena, JobBody)};
+    push_assign(s->g, &job->body->assigns, assign);
+    if (space->size)
+        PUSH(s->arena, *list, job);
+    return job;
+}
+
+Node *is_set_by_host(Scheduler *s, const Variable *array) {
+    return convert(s->g, load_item(s->net, s->p->jobs.pinned, integer(s->g, array->slot)),
+                   TYPE_BOOL);
 }

@@ -6,6 +6,8 @@ static bool is_empty(const Block *block) {
     case BLOCK_SPIKES:
     case BLOCK_NO_SPIKES:
     case BLOCK_TOTAL:
+    case BLOCK_PRODUCT:
+    case BLOCK_TILE_BARRIER:
     case BLOCK_BARRIER: return false;
     default: return !block->assigns.count && !block->inner.count;
     }

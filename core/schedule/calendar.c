@@ -47,6 +47,7 @@ static Block *book(const Calendar *c, Block *stage, Node *age) {
         Node *amount = rewrite(&s->tabulating, c->additions.items[k]->value);
         emit(s, block, (Assign){c->pages.items[k], amount, UPDATE_ADD, .index = item});
     }
+    order_additions(s, block);
     return block;
 }
 
@@ -63,6 +64,7 @@ static void make_anew(const Calendar *c) {
     FOR_EACH (page, c->pages)
         emit(s, clearing,
              (Assign){page, number(g, 0), .index = item_of(c, age, element_index(g, targets))});
+    append_block(s, stage, BLOCK_BARRIER, NULL, NULL);
     Node *oldest_first = subtract(g, integer(g, c->ticks - 1), age);
     book(c, stage, oldest_first)->ages = c->ticks - 1;
 }
@@ -96,5 +98,5 @@ void deliver_by_calendar(Scheduler *s, Block *stage, const Block *booked, Node *
                                      c.ticks * projection->to->size, .per_simulation = true}));
     make_anew(&c);
     book(&c, stage, integer(s->g, 0));
-    add_what_is_due(&c, stage);
+    add_what_is_due(&c, is_spread(s->p, projection) ? s->drains : stage);
 }

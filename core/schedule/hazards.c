@@ -3,7 +3,7 @@
  * A lane runs the stage's blocks one after the other, so a later one could read what an earlier one
  * has written. This follows the blocks in that order, with the set of variables written so far. A
  * read of one of those, or a sum that holds such a read, is done before the first block instead.
- * What a synapse reads of its source is safe already: it is published before the first block. */
+ * What lanes exchange is safe already: it is worked out before the first block. */
 #include "core/schedule/scheduler.h"
 
 typedef struct Hazards {
@@ -13,12 +13,18 @@ typedef struct Hazards {
     Rewrite copied;
 } Hazards;
 
+static bool is_read_in_advance(const Node *node) {
+    return node->op == OP_PRE || node->op == OP_PUBLISHED || node->op == OP_TEAM_SUM ||
+           node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM;
+}
+
 /* Gives the node if it reads a variable that has been written; otherwise NULL. */
 static Node *reads_written(Rewrite *pass, Node *node) {
     const Hazards *h = pass->context;
-    if (!(node->traits & ON_STATE) || node->op == OP_PRE)
+    if (!(node->traits & ON_STATE) || is_read_in_advance(node))
         return NULL;
-    bool reads = node->op == OP_READ && map_get(&h->written, node->subject);
+    bool reads = node->op == OP_READ && map_get(&h->written, node->subject) &&
+                 ((const Variable *)node->subject)->id < h->s->tick_variables;
     for (int k = 0; k < node->arity && !reads; k++)
         reads = rewrite(pass, node->operands[k]);
     return reads ? node : NULL;
@@ -71,7 +77,7 @@ static void follow_block(Hazards *h, const Block *block) {
 }
 
 static Node *outside_sources(Rewrite *pass, Node *node) {
-    return node->op == OP_PRE ? node : rewrite_operands(pass, node);
+    return is_read_in_advance(node) ? node : rewrite_operands(pass, node);
 }
 
 void read_before_writes(Scheduler *s, Block *stage) {

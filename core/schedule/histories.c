@@ -62,7 +62,9 @@ void finish_history(Scheduler *s, Block *stage, const Variable *line) {
 Node *read_history(Scheduler *s, const Node *past, Node *age) {
     Graph *g = s->g;
     const History *history = history_of(s, past->subject);
-    Node *neuron = at_source(g, past->group, element_index(g, past->group->from));
+    const Group *reader = past->group;
+    Node *neuron = is_projection(reader) ? at_source(g, reader, element_index(g, reader->from))
+                                         : element_index(g, reader);
     Node *row = ring_row(g, history->head, history->ticks, age);
     return load_item(s->net, history->ring, item_of(g, history, neuron, row));
 }

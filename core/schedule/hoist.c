@@ -58,7 +58,7 @@ static Node *fetch_if_of_time(Rewrite *pass, Node *node) {
  * in all lanes of a GPU's warp. So every 32 ticks each lane works them out for another tick, and a
  * tick then costs one shuffle for each term. */
 void look_ahead(Scheduler *s) {
-    if (s->p->target.vector_bytes)
+    if (is_on_cpu(s->p))
         return;
     Block *loop = new_block(s, BLOCK_STAGE, NULL, NULL);
     Lookahead ahead = {s, append_elements(s, loop, NULL)};
@@ -98,17 +98,27 @@ static Node *invariant(Hoisting *h, Node *node) {
 /* A target's value is kept by the target, and a source's index is at hand in any loop. */
 static bool has_room_in_lane(const Hoisting *h, const Node *node) {
     bool is_index = node->op == OP_PRE && node->operands[0]->op == OP_ELEMENT;
+    if (node->op == OP_READ && placement_of(h->s->p, node->subject).is_reloaded)
+        return false;
     return !is_projection(node->group) ||
            (plan_of(h->s->p, node->group)->in_lanes && node->op != OP_POST && !is_index);
 }
 
+/* Such as a place in a buffer, which an instruction adds up for nothing. */
+static bool is_offset_index(const Node *node) {
+    return node->op == OP_ADD && node->type == TYPE_INT && node->operands[1]->op == OP_CONSTANT &&
+           (node->operands[0]->op == OP_ELEMENT || node->operands[0]->op == OP_SLOT);
+}
+
 static Node *hoist(Rewrite *pass, Node *node) {
     Hoisting *h = pass->context;
-    if (has_class(node, CLASS_LEAF) && node->op != OP_READ)
+    if ((has_class(node, CLASS_LEAF) && node->op != OP_READ) || is_offset_index(node))
         return node;
     if (!is_dynamic(node) && (!node->group || (pass == &h->own && has_room_in_lane(h, node))))
         return invariant(h, node);
-    Node *hoisted = with_rewritten_operands(node->op == OP_PRE ? &h->foreign : pass, node);
+    bool is_foreign =
+        node->op == OP_PRE || (node->op == OP_POST && is_spread(h->s->p, node->group));
+    Node *hoisted = with_rewritten_operands(is_foreign ? &h->foreign : pass, node);
     Node *constant = map_get(&h->registers, node);
     if (!constant)
         return hoisted;

@@ -1,4 +1,5 @@
 /* The jobs that work out wiring, parameters, initial values and results, all in float64. */
+#include "core/model/formulas.h"
 #include "core/schedule/scheduler.h"
 
 typedef struct Initials {
@@ -6,26 +7,15 @@ typedef struct Initials {
     Variables path; /* the states whose initial values are being followed */
 } Initials;
 
-static void add_job(Scheduler *s, JobList *list, Assign assign) {
-    if (!assign.to->size)
-        return;
-    Job *job = NEW(s->arena, Job);
-    *job = (Job){assign.to, assign.to, .body = NEW(s->arena, JobBody)};
-    job->body->assign = assign;
-    PUSH(s->arena, *list, job);
+static Job *add_own_job(Scheduler *s, JobList *list, Assign assign) {
+    return add_job(s, list, assign.to, assign);
 }
 
-static void add_parameter_job(Scheduler *s, JobList *list, const Variable *parameter) {
-    add_job(s, list, (Assign){.to = parameter, .value = parameter->value});
-    Nodes nodes = parameter->size ? nodes_under(s->g, parameter->value) : (Nodes){0};
+static void follow_reads(Scheduler *s, Job *job) {
+    Nodes nodes = nodes_under(s->g, job->body->assigns.items[0]->value);
     FOR_EACH (node, nodes)
         if (node->op == OP_READ)
-            PUSH(s->arena, list->items[list->count - 1]->reads, (Variable *)node->subject);
-}
-
-static Node *is_pinned(Scheduler *s, const Variable *state) {
-    return convert(s->g, load_item(s->net, s->p->jobs.pinned, integer(s->g, state->slot)),
-                   TYPE_BOOL);
+            PUSH(s->arena, job->reads, (Variable *)node->subject);
 }
 
 static _Noreturn void refuse_cycle(const Initials *initials, const Variable *state) {
@@ -57,58 +47,109 @@ static Node *at_tick_zero(Rewrite *pass, Node *node) {
     PUSH(g->arena, initials->path, (Variable *)state);
     Node *value = as_double(g, rewrite(pass, without_delays(g, state->value)));
     initials->path.count--;
-    return choose(g, is_pinned(initials->s, state), as_double(g, node), value);
+    return choose(g, is_set_by_host(initials->s, state), as_double(g, node), value);
 }
 
 static void add_initial_job(Scheduler *s, JobList *list, Rewrite *initials, const Variable *state) {
     rewrite(initials, value_of(s, state));
-    add_job(s, list,
-            (Assign){state, rewrite(initials, without_delays(s->g, state->value)),
-                     .when = opposite(s->g, is_pinned(s, state))});
+    add_own_job(s, list,
+                (Assign){state, rewrite(initials, without_delays(s->g, state->value)),
+                         .when = opposite(s->g, is_set_by_host(s, state))});
 }
 
 /* Nothing ever reads what an absent synapse holds, so it is cleared only when the host looks. */
 static void add_clearing_job(Scheduler *s, JobList *list, const Variable *array) {
-    if (!has_absent_elements(array->group))
+    if (!has_absent_elements(array->group) || array->is_packed)
         return;
     Node *exists = array->per_simulation ? synapse_exists(s, array->group)
                                          : exists_in_any_simulation(s, array->group);
-    add_job(s, list, (Assign){array, number(s->g, 0), .when = opposite(s->g, exists)});
+    add_own_job(s, list, (Assign){array, number(s->g, 0), .when = opposite(s->g, exists)});
+}
+
+/* It is called for by every array that its formulas depend on, however indirectly. */
+static void add_lazy_job(Scheduler *s, JobList *list, Assigns assigns) {
+    if (!assigns.count)
+        return;
+    Job *job = add_own_job(s, list, *assigns.items[0]);
+    for (int k = 1; k < assigns.count; k++)
+        push_assign(s->g, &job->body->assigns, *assigns.items[k]);
+    Map seen = {.arena = s->arena};
+    FOR_EACH (assign, assigns)
+        find_dependencies(&seen, &job->reads, assign->value);
+}
+
+static bool is_stamp(const Scheduler *s, const Variable *array) {
+    FOR_EACH (lazy, s->tick->lazy)
+        if (lazy->stamp == array)
+            return true;
+    return false;
 }
 
 static JobRange append_jobs(Scheduler *s, Rewrite *legal, JobList list) {
     Jobs *jobs = &s->p->jobs;
     JobRange range = {jobs->list.count, jobs->list.count + list.count};
     FOR_EACH (job, list) {
-        Assign *assign = &job->body->assign;
-        assign->value = convert(s->g, assign->value, assign->to->type);
-        assign->index = assign->index ? assign->index : builtin(s->g, &ITEM);
-        rewrite_assigns(legal, (Assigns){&assign, 1});
+        FOR_EACH (assign, job->body->assigns) {
+            if (!assign->index && job->body->items != ITEMS_STAGED)
+                assign->index = builtin(s->g, &ITEM);
+            PUSH(s->arena, job->writes, (Variable *)assign->to);
+        }
+        rewrite_assigns(legal, job->body->assigns);
+        rewrite_assigns(legal, job->body->if_absent);
         PUSH(s->arena, jobs->list, job);
     }
     return range;
 }
 
+typedef struct AllJobs {
+    JobList parameters, initials, stamps, catch_ups, totals, views;
+} AllJobs;
+
 /* A parameter enters the table after those that it names, so that order serves for the jobs. */
+static void add_array_jobs(Scheduler *s, AllJobs *all) {
+    Rewrite at_start = rewrite_pass(s->g, at_tick_zero, &(Initials){.s = s});
+    FOR_EACH (array, s->net->arrays) {
+        JobList *list = is_stamp(s, array) ? &all->stamps
+                        : is_saved(array)  ? &all->initials
+                                           : &all->views;
+        if (array->kind == KIND_STATE)
+            add_initial_job(s, list, &at_start, array);
+        else if (array->kind == KIND_PARAMETER || (array->kind == KIND_TABLE && array->value))
+            follow_reads(s,
+                         add_own_job(s, &all->parameters, (Assign){array, .value = array->value}));
+        else if (array->value)
+            add_own_job(s, list, (Assign){array, .value = lowered(s, array->value)});
+        if (is_settable(array))
+            add_clearing_job(s, &all->views, array);
+    }
+    FOR_EACH (job, s->matrix_jobs) {
+        follow_reads(s, job);
+        PUSH(s->arena, all->parameters, job);
+    }
+}
+
 void plan_jobs(Scheduler *s) {
     Jobs *jobs = &s->p->jobs;
-    JobList parameters = {0}, initials = {0}, views = {0};
-    Rewrite at_start = rewrite_pass(s->g, at_tick_zero, &(Initials){.s = s});
-    jobs->pinned = add_table(s->net, "pinned", TYPE_INT, NULL, s->net->arrays.count);
-    FOR_EACH (array, s->net->arrays) {
-        if (array->kind == KIND_STATE)
-            add_initial_job(s, &initials, &at_start, array);
-        else if (array->kind == KIND_PARAMETER || (array->kind == KIND_TABLE && array->value))
-            add_parameter_job(s, &parameters, array);
-        else if (array->value)
-            add_job(s, is_saved(array) ? &initials : &views,
-                    (Assign){.to = array, .value = lowered(s, array->value)});
-        if (is_settable(array))
-            add_clearing_job(s, &views, array);
+    AllJobs all = {0};
+    jobs->pinned->size = s->net->arrays.count;
+    add_array_jobs(s, &all);
+    FOR_EACH (lazy, s->tick->lazy) {
+        add_lazy_job(s, &all.catch_ups, lazy->catch_up);
+        add_lazy_job(s, &all.totals, lazy->totals);
     }
+    StagedJobs staged = plan_staging(s);
+
     Rewrite legal = value_legalizer(s);
     jobs->wiring = append_jobs(s, &legal, s->wiring_jobs);
-    jobs->parameters = append_jobs(s, &legal, parameters);
-    jobs->initials = append_jobs(s, &legal, initials);
-    jobs->views = append_jobs(s, &legal, views);
+    jobs->parameters = append_jobs(s, &legal, all.parameters);
+    jobs->initials = append_jobs(s, &legal, all.initials);
+    jobs->stamps = append_jobs(s, &legal, all.stamps);
+    jobs->initials.stop = jobs->stamps.stop;
+    jobs->catch_ups = append_jobs(s, &legal, all.catch_ups);
+    jobs->totals = append_jobs(s, &legal, all.totals);
+    jobs->views = append_jobs(s, &legal, all.views);
+    jobs->getters = append_jobs(s, &legal, staged.getters);
+    jobs->setters = append_jobs(s, &legal, staged.setters);
+    jobs->savers = append_jobs(s, &legal, staged.savers);
+    jobs->loaders = append_jobs(s, &legal, staged.loaders);
 }

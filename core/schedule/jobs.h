@@ -2,12 +2,13 @@
 #ifndef NB_CORE_SCHEDULE_JOBS_H
 #define NB_CORE_SCHEDULE_JOBS_H
 
-#include "core/model/variable.h"
+#include "core/schedule/lists.h"
 
 typedef struct Job {
     const Variable *to;
     const Variable *space; /* it runs once for each item of this */
-    Variables reads;       /* the parameters that a parameter follows */
+    Variables writes;      /* `to`, and any others */
+    Variables reads;       /* the arrays whose setting calls for the job */
     struct JobBody *body;
 } Job;
 
@@ -19,8 +20,18 @@ typedef struct JobRange {
 typedef struct Jobs {
     LIST(Job) list;
     JobRange wiring, parameters, initials;
-    JobRange views;   /* each runs before the host looks at its array */
-    Variable *pinned; /* by slot: whether the host has set a state, which then keeps its value */
+    LIST(Lists) lists;  /* which the host makes from the wiring, before the parameters */
+    JobRange stamps;    /* the last of the initials: they declare lazy synapses up to date */
+    JobRange catch_ups; /* each runs before the host sets what it reads */
+    JobRange totals;    /* and these afterwards, and after the initials */
+    JobRange views;     /* each runs before the host looks at its array */
+    /* An array that is not stored as hosts see it passes through `staging`, a part at a time. */
+    JobRange getters, setters;
+    JobRange savers,
+        loaders; /* the same for a field of records, whose items they leave as they are */
+    Variable *staging;
+    Variable
+        *pinned; /* by slot: whether the host has set the array; a state then keeps its value */
 } Jobs;
 
 #endif

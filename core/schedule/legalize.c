@@ -32,9 +32,13 @@ static Node *legalize(Rewrite *pass, Node *node) {
     Node *const *x = node->operands;
     if (node->op == OP_FROZEN || node->op == OP_CHECKED)
         return rewrite(pass, converted_operand(g, node, 0));
+    Node *narrower = l->is_step ? narrowed(l->s, node) : NULL;
+    if (narrower)
+        return rewrite(pass, labelled(narrower, node->label));
     if (node->op == OP_TIME)
         return labelled(times(g, builtin(g, &TICK), l->s->net->dt), "t");
-    if (node->op == OP_LAZY_SELECT && l->s->p->layout.avoids_branches)
+    if (node->op == OP_LAZY_SELECT && l->s->p->layout.avoids_branches &&
+        x[1]->nesting == x[1]->lazy_nesting) /* but a sum is always worth a branch */
         return rewrite(pass, choose(g, x[0], x[1], x[2]));
     if (node->op == OP_SUM)
         return legal_sum(pass, node);

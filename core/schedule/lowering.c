@@ -20,6 +20,8 @@ static Node *lower_node(Rewrite *pass, Node *node) {
     case OP_PAST: return read_history(s, node, rewrite(pass, node->operands[0]));
     case OP_GIVEN: return is_spike_given(s, node->group);
     case OP_EXISTS: return synapse_exists(s, node->group);
+    case OP_PRODUCT: return lower_product(s, node, rewrite(pass, node->operands[0]));
+    case OP_IS_SET: return is_set_by_host(s, node->subject);
     case OP_DUE: return is_sample_due(s, node->subject);
     case OP_SAMPLE: return sample_number(s, node->subject);
     default: return rewrite_operands(pass, node);
@@ -34,18 +36,12 @@ Node *lowered(Scheduler *s, Node *node) {
     return rewrite(&s->lowering, node);
 }
 
-/* Accumulators of samples are held by the lanes. Those of spikes stay in memory, except that a lone
- * lane with a few neurons counts in registers, or it would branch for each in every tick. */
+/* Accumulators of samples are held by the lanes. Those of spikes stay in memory. */
 static bool accumulates_in_lanes(const Scheduler *s, const Clause *clause, const Assign *assign) {
-    enum { FEW_NEURONS = 4 };
     const Group *group = assign->to->group;
-    if (assign->to->kind != KIND_CARRIED || assign->index)
-        return false;
-    const Plan *plan = group ? plan_of(s->p, group) : NULL;
-    if (!clause->guard || !(clause->guard->traits & ON_STATE))
-        return !group || !is_projection(group) || plan->in_lanes;
-    return plan && assign->update == UPDATE_ADD && is_constant(assign->value, 1) &&
-           plan->firing == FIRING_FLAGS && plan->slots > 1 && plan->slots <= FEW_NEURONS;
+    return assign->to->kind == KIND_CARRIED && !assign->index &&
+           !(clause->guard && clause->guard->traits & ON_STATE) &&
+           (!group || !is_projection(group) || plan_of(s->p, group)->in_lanes);
 }
 
 static void lower_assign(Scheduler *s, Block *block, const Clause *clause, Assign assign) {

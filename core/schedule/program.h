@@ -15,13 +15,33 @@ typedef enum BlockKind {
     BLOCK_NEURONS,   /* for each neuron */
     BLOCK_FIRED,     /* for at least those neurons that have fired */
     BLOCK_INCOMING,  /* inside those two, for each synapse that ends on the neuron */
+    BLOCK_SYNAPSES,  /* for each synapse of a projection that is spread */
     BLOCK_DELIVER,   /* for each synapse whose source's spike is in the ring at `position` */
+    BLOCK_BACKWARD,  /* the same for its target's spike, if the projection is spread */
+    BLOCK_GATHER,    /* for each synapse, by groups of lanes that share a target */
+    BLOCK_PRODUCT,   /* multiplies by row `position` of the matrices in `variable` */
     BLOCK_SPIKES,    /* writes the population's spikes to its ring at `position` */
     BLOCK_NO_SPIKES, /* clears that row */
     BLOCK_DRAWS,     /* its assignments make the population's draws for this tick */
     BLOCK_TOTAL,     /* sums `variable` over the team's lanes */
     BLOCK_BARRIER,
+    BLOCK_TILE_BARRIER, /* for all teams of a GPU's block */
 } BlockKind;
+
+/* An addition that several lanes may make to one item, which they do in a fixed order. A block's
+ * assignments leave its operands in the lane's variables; a gather's item is its target's. */
+typedef struct Addition {
+    const Variable *to, *item, *amount;
+} Addition;
+
+/* Where a product finds its vectors, one after the other, in the Program's two buffers. */
+typedef struct Vectors {
+    int count;
+    int64_t inputs, outputs;
+} Vectors;
+
+/* A matrix is stored in panels of targets, each with a row for every source. */
+enum { PANEL_TARGETS = 32, SOURCE_MULTIPLE = 16 };
 
 typedef LIST(struct Block) Blocks;
 
@@ -38,6 +58,8 @@ typedef struct Block {
     int first_slot, stop_slot; /* that a loop over neurons visits */
     bool is_cold;              /* seldom runs, and reads nothing of the lanes: never unrolled */
     Assigns assigns;
+    LIST(Addition) additions;
+    Vectors vectors;
     Blocks inner;
     Map batches; /* from a sum or a lazy select to the Nodes that share its loop or its branch */
 } Block;
@@ -54,13 +76,15 @@ typedef struct Placement {
     Home home;
     int64_t team_offset; /* in its team's memory */
     int depth;           /* a lane's items for each element */
+    bool is_reloaded;    /* from memory at each use, though it is fixed, which spares registers */
 } Placement;
 
-/* How a lane knows which of its neurons have fired. The last two cost a quiet lane one test. */
+/* How a lane knows which of its neurons have fired. All but the first cost a quiet lane little. */
 typedef enum Firing {
     FIRING_FLAGS,
-    FIRING_BITS, /* of one word */
-    FIRING_LIST, /* for the CPU: of the slots, beside a bit for each simulation */
+    FIRING_BITS,  /* of one word */
+    FIRING_LIST,  /* for the CPU: of the slots, beside a bit for each simulation */
+    FIRING_BYTES, /* for the CPU: flags that are searched many at a time */
 } Firing;
 
 /* How the synapses that exist are found. */
@@ -74,14 +98,12 @@ typedef enum Format {
 typedef struct Storage {
     Format format;
     /* A bitmap's. */
-    Variable *bits_in, *bits_out; /* by target and by source */
+    Variable *bits_in, *bits_out; /* by target, which a `when`'s lists have too, and by source */
     Variable *bits_anywhere;      /* as bits_in, for the synapses that any simulation has */
     int field_bits;               /* a lane's share of a source's row of bits_out */
     Node *row;      /* of the bits; NULL if each simulation has one, or all the same */
     Node *step_row; /* the same, as the step kernel has it */
-    /* A list's. */
-    Variable *sources, *targets;
-    Variable *in_starts, *in_order, *out_starts, *out_order;
+    Lists lists;
 } Storage;
 
 /* How a spike finds its synapses. */
@@ -92,13 +114,22 @@ typedef enum Delivery {
     DELIVERY_CALENDAR, /* a new spike visits them, and books their amounts for later */
 } Delivery;
 
-/* How a group is spread over a team, and its hidden variables. Neuron n sits in lane n % team,
- * slot n / team, and the lane of a neuron owns the synapses that end on it. */
+/* How lanes share the synapses of one neuron. They are cut into parts, and a part is taken by so
+ * many lanes of a warp. At a spike, part p goes to warp first_warp + p; and where their order does
+ * not matter, several crews of such warps share the spikes out. */
+typedef struct Partition {
+    int parts, lanes, first_warp, crews;
+    int steps; /* of a lane whose loads are made together */
+} Partition;
+
+/* How a group is laid over a team, and its hidden variables. Neuron n sits in lane n % team, slot
+ * n / team. A neuron's lane owns the synapses that end on it, unless the projection is spread. */
 typedef struct Plan {
     bool is_unrolled; /* its loops are, so that its lane variables are registers */
     /* A population's. */
     int slots;
     Firing firing;
+    bool indexes_draws; /* which puts them in a GPU's local memory, and spares registers */
     Variable *fired, *generator;
     Variable *spike_ring; /* `ring_ticks` rows of a bit for each neuron */
     int64_t ring_ticks;
@@ -106,10 +137,13 @@ typedef struct Plan {
     bool writes_whole_words;  /* otherwise a row is cleared, and the neurons that fire set bits */
     bool is_scanned_by_warps; /* each lane of a warp reads another word of a row */
     /* A projection's. */
-    bool in_lanes; /* its variables are copied from memory for the launch */
+    bool in_lanes;                 /* its variables are copied from memory for the launch */
+    bool counts_spikes;            /* at each target, in place of adding their amounts in order */
+    bool is_spread;                /* any lane may visit any synapse */
+    Partition rows, columns, sums; /* if so: for on_pre, on_post and sums */
     Storage storage;
     Delivery delivery;
-    const Clause *on_pre;
+    const Clause *on_pre, *on_post;
 } Plan;
 
 typedef struct Layout {
@@ -117,17 +151,32 @@ typedef struct Layout {
     int threads;                    /* in a block */
     int value_threads;              /* in a block of the value kernel */
     int registers, spare_registers; /* that a GPU's thread may use; and that may hold constants */
-    bool avoids_branches; /* so few warps are resident that a branch costs more than it skips */
-    int width;            /* simulations in a vector */
+    bool avoids_branches;  /* few warps are resident, or a branch would keep a loop scalar */
+    int width;             /* simulations in a vector */
+    bool waits_for_memory; /* so that more resident warps gain more than a few spills cost */
+    bool has_tiles;        /* the teams of a GPU's block multiply matrices together */
+    int64_t blocks;
     int64_t team_bytes;
     double work; /* about the operations in one tick of one simulation */
 } Layout;
 
+/* What an item of a job stands for. */
+typedef enum Items {
+    ITEMS_OWN,            /* an element if the job's space has a group, in that space's order */
+    ITEMS_BITS_BY_TARGET, /* a word of a bitmap: the value is worked out for each bit's synapse */
+    ITEMS_BITS_BY_SOURCE,
+    ITEMS_WEIGHTS, /* a place in a matrix's panels */
+    ITEMS_STAGED,  /* an item of the job's array, in the ABI's layout, from the launch's first_item
+                      on */
+    ITEMS_STORED,  /* the same, in the array's own layout */
+} Items;
+
+/* A weight or a staged item is left out where there is no such synapse. */
 typedef struct JobBody {
-    Assign assign;
-    /* If the job fills a bitmap, the value is worked out for each bit's synapse. */
-    const Group *bitmap_of;
-    bool is_by_source;
+    Assigns assigns;
+    Items items;
+    const Group *projection;
+    Assigns if_absent;
 } JobBody;
 
 typedef struct Program {
@@ -139,6 +188,10 @@ typedef struct Program {
     /* A launch works out its invariants, loads the lanes, runs these three, and stores the lanes.
      */
     Block *invariants, *opening, *loop, *closing;
+    /* Where simulations are sorted by their matrices: the row of each of the blocks' teams. One
+     * that has none has the complement of a row to repeat. */
+    Variable *order;
+    Variable *product_inputs, *product_outputs;
     Block *ahead; /* runs every 32 ticks, in each lane of a warp for another of them */
     Jobs jobs;
     const Sinks *sinks;
@@ -158,6 +211,27 @@ static inline Home home_of(const Program *p, const Variable *variable) {
 
 static inline Plan *plan_of(const Program *p, const Group *group) {
     return &p->plans[group->id];
+}
+
+static inline bool is_spread(const Program *p, const Group *group) {
+    return group && plan_of(p, group)->is_spread;
+}
+
+static inline bool is_on_cpu(const Program *p) {
+    return p->target.vector_bytes;
+}
+
+/* Most GPUs run float64 at 1/64 of the speed of float32. */
+static inline bool shuns_float64(const Program *p) {
+    return !is_on_cpu(p) && p->net->g->real == TYPE_FLOAT;
+}
+
+static inline int64_t padded_sources(const Group *projection) {
+    return divide_up(projection->from->size, SOURCE_MULTIPLE) * SOURCE_MULTIPLE;
+}
+
+static inline int64_t padded_targets(const Group *projection) {
+    return divide_up(projection->to->size, PANEL_TARGETS) * PANEL_TARGETS;
 }
 
 static inline int64_t spike_words(const Group *population) {

@@ -10,6 +10,7 @@ enum { BEYOND_LAUNCH = 1 << 29 };
 extern const Builtin FIRST_TICK; /* of the launch, in float64 */
 extern const Builtin K;          /* ticks since then */
 extern const Builtin FRESH;      /* the host may have changed arrays since the last launch */
+extern const Builtin STAGED;     /* in a job: the item's place in the staging array */
 extern const Builtin AGE;        /* in a block that runs for several: how many ticks ago */
 
 typedef LIST(Job) JobList;
@@ -21,14 +22,19 @@ typedef struct Scheduler {
     Graph *g;
     Arena *arena;
 
+    int tick_variables;             /* those with higher ids are the scheduler's own */
     Block *launch_start, *tick_end; /* where counters are set, and moved on */
+    Block *setup;                   /* works out the products that are fixed */
+    Block *drains;                  /* what ends the present stage's deliveries */
     Rewrite lowering, tabulating;
     Map histories, counters, shadows, draws; /* what stands for the Tick's abstractions */
     Map checked;                             /* the states that must stay finite */
     Variable *probe, *flags;                 /* a lane's findings for `status` */
     bool needs_barrier;                      /* before the next stage */
     bool publishes;
-    JobList wiring_jobs;
+    JobList wiring_jobs, matrix_jobs;
+    Map matrices;                          /* by projection, then by weight */
+    Variable *matrix_rows, *matrix_owners; /* if matrices differ: see products.c */
 } Scheduler;
 
 /* blocks.c */
@@ -49,6 +55,10 @@ Variable *add_counter(Scheduler *s, const char *name);
 Placement *place(Scheduler *s, const Variable *variable, Home home);
 /* Ticks from the launch's first to the given one, within 0 to BEYOND_LAUNCH. */
 Node *ticks_until(Scheduler *s, Node *tick);
+
+/* A job with one assignment. */
+Job *add_job(Scheduler *s, JobList *list, const Variable *space, Assign assign);
+Node *is_set_by_host(Scheduler *s, const Variable *array);
 
 /* rings.c: buffers with a row for each of the last ticks. */
 Node *ring_head(Scheduler *s, const char *name, int64_t ticks);
@@ -84,6 +94,9 @@ Node *read_shadow(Scheduler *s, const Node *node);
 void write_shadowed(Scheduler *s, Block *block, Assign assign);
 
 /* draws.c: the populations' random numbers. */
+/* The one test through which a draw is used, if that has fixed operands otherwise; or NULL. */
+Node *only_test_of(const Tick *tick, Node *draw);
+bool has_bit_for_each_slot(const Network *net, int team, int slots);
 void plan_draws(Scheduler *s);
 void append_draws(Scheduler *s, Block *stage);
 
@@ -96,19 +109,77 @@ void finish_status(Scheduler *s);
 /* tables.c */
 void start_tables(Scheduler *s);
 
+/* spreading.c: projections whose synapses any lane may visit. */
+void split_synapses(Program *p, const Group *projection, int team, int *next_warp);
+/* Makes a block's indexed additions take turns, if lanes could collide. */
+void order_additions(Scheduler *s, Block *block);
+/* Replaces reads of the targets and sums over synapses by their forms for spread projections. */
+void spread_reads(Scheduler *s, Block *stage);
+
 /* calendar.c */
 bool can_use_calendar(const Clause *on_pre);
 /* `booked` is on_pre, lowered. */
 void deliver_by_calendar(Scheduler *s, Block *stage, const Block *booked, Node *delay);
 
+/* buffers.c: how a spread synapse adds to its target. */
+bool can_count_spikes(Graph *g, const Clause *on_pre);
+void add_through_buffers(Scheduler *s, Block *block);
+
+/* loads.c: what the dynamics cost, whatever the layout. */
+typedef struct Load {
+    double operations;                  /* of one element in every tick */
+    double values;                      /* 32-bit words that it holds */
+    double drawn_values, tested_values; /* of those; and of these, what a bit could stand for */
+    double on_pre, on_post;             /* operations of one event */
+    bool is_irregular; /* it has loops, lookups or branches, which a C compiler leaves scalar */
+} Load;
+
+typedef struct Loads {
+    Load *groups; /* by their ids */
+    /* The most that products need at one time. */
+    int64_t product_items, product_panels;
+    double product_operations; /* in a tick */
+} Loads;
+
+/* A guess at the share of neurons that fire in a tick. */
+extern const double FIRING_SHARE;
+Loads measure_loads(const Scheduler *s);
+/* How often on_pre goes through a spike's synapses. */
+double ages_visited(const Plan *plan);
+
+/* teams.c and vectors.c: the layouts of a GPU and of the CPU. */
+void lay_out_teams(Scheduler *s, const Loads *loads);
+void lay_out_vectors(Scheduler *s, const Loads *loads);
+
 /* layout.c */
 void choose_layout(Scheduler *s);
 
 /* storage.c */
-Format format_of(const Group *projection);
+/* A projection may get lists where whole blocks run a simulation, which walk those faster. */
+Format format_of(Network *net, const Group *projection, bool in_blocks);
+bool has_values(const Group *projection);
 void plan_storage(Scheduler *s, const Group *projection);
 Node *synapse_exists(Scheduler *s, const Group *projection);
 Node *exists_in_any_simulation(Scheduler *s, const Group *projection);
+
+/* packing.c: how the arrays of synapses are laid out in memory. */
+void pack_synapses(Scheduler *s);
+
+/* products.c */
+void plan_tiles(Scheduler *s);
+Node *lower_product(Scheduler *s, const Node *product, Node *source);
+const Group *sources_of(const Node *product);
+/* Appends the products of one phase. Gives each one's place in the two buffers. */
+Vectors *append_products(Scheduler *s, Block *stage, Nodes products);
+
+/* wide.c: a GPU's float32 program takes its measures without float64 instructions. */
+void widen_measures(Scheduler *s, Block *stage);
+/* Adds a float64 term to a lane's part of a sum across lanes; and gives that sum as a float64. */
+void add_to_total(Scheduler *s, Block *block, const Variable *total, Node *term);
+Node *total_as_double(Scheduler *s, Node *total);
+
+/* narrow.c: a form of a node that needs no float64 in each tick, or NULL. */
+Node *narrowed(Scheduler *s, Node *node);
 
 /* lowering.c: from the Tick's expressions and assignments to the Program's. */
 void start_lowering(Scheduler *s);
@@ -117,15 +188,23 @@ void lower_assigns(Scheduler *s, Block *block, const Clause *clause);
 
 /* delivery.c */
 void append_delivery(Scheduler *s, Block *stage, const Clause *on_pre);
+void append_backward_delivery(Scheduler *s, Block *stage, const Clause *on_post);
+void finish_deliveries(Scheduler *s, Block *stage);
 
 /* hazards.c: puts blocks in front that read what the stage's blocks would read too late. */
 void read_before_writes(Scheduler *s, Block *stage);
 
 /* phases.c: puts blocks and barriers in front, in which lanes publish what others read. */
 void publish_sources(Scheduler *s, Block *stage);
+/* Whether the team works sums out for `guest`, and all of them for `host` too, in its one exchange.
+ */
+bool shares_exchanges(Scheduler *s, const Block *guest, const Block *host);
 
 /* stages.c */
 void schedule_stages(Scheduler *s);
+
+/* barriers.c: between lanes that use one synapse. */
+void separate_visits(Scheduler *s);
 
 /* homes.c */
 void choose_homes(Scheduler *s);
@@ -133,6 +212,12 @@ void choose_homes(Scheduler *s);
 /* legalize.c: leaves only operations that a kernel has, with operands of the right types. */
 void legalize_step(Scheduler *s);
 Rewrite value_legalizer(Scheduler *s);
+
+/* staging.c: the jobs that convert between the ABI's layout and packed or lazy synapses. */
+typedef struct StagedJobs {
+    JobList getters, setters, savers, loaders;
+} StagedJobs;
+StagedJobs plan_staging(Scheduler *s);
 
 /* jobs.c */
 void plan_jobs(Scheduler *s);

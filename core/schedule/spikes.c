@@ -5,7 +5,9 @@
 static Firing firing_of(const Program *p, const Plan *plan) {
     if (p->layout.team > 1 && plan->slots <= WARP)
         return FIRING_BITS;
-    return p->target.vector_bytes && plan->slots > 1 ? FIRING_LIST : FIRING_FLAGS;
+    if (!is_on_cpu(p) || plan->slots == 1)
+        return FIRING_FLAGS;
+    return p->layout.width > 1 ? FIRING_LIST : FIRING_BYTES;
 }
 
 /* For how many ticks other lanes look at the population's spikes; -1 if they never do. */
@@ -15,6 +17,10 @@ static int64_t spike_memory(const Scheduler *s, Nodes guards, const Group *popul
         if (node->op == OP_ARRIVES && node->group->from == population)
             ticks = max64(ticks, node->group->max_delay);
         else if (node->op == OP_LOAD && node->subject == s->tick->fired[population->id])
+            ticks = max64(ticks, 0);
+    FOR_EACH (projection, s->net->projections)
+        if (projection->to == population && is_spread(s->p, projection) &&
+            plan_of(s->p, projection)->on_post)
             ticks = max64(ticks, 0);
     return ticks;
 }

@@ -30,15 +30,36 @@ static void append_synapses(Scheduler *s, Block *stage, const Clause *clause) {
                   clause);
 }
 
+static void append_spread_synapses(Scheduler *s, Block *stage, const Clause *clause) {
+    Node *guard = lowered(s, clause->guard);
+    if (guard && !guard->group)
+        stage = append_block(s, stage, BLOCK_TEAM, NULL, guard);
+    lower_assigns(
+        s,
+        append_block(s, stage, BLOCK_SYNAPSES, clause->group, guard && guard->group ? guard : NULL),
+        clause);
+}
+
+static void append_projection(Scheduler *s, Block *stage, const Clause *clause) {
+    const Plan *plan = plan_of(s->p, clause->group);
+    if (clause == plan->on_pre)
+        append_delivery(s, stage, clause);
+    else if (!plan->is_spread)
+        append_synapses(s, stage, clause);
+    else if (clause == plan->on_post)
+        append_backward_delivery(s, stage, clause);
+    else
+        append_spread_synapses(s, stage, clause);
+}
+
 static void append_clauses(Scheduler *s, Block *block, const Stage *stage) {
     FOR_EACH (clause, stage->clauses)
         if (!clause->group || !is_projection(clause->group))
             append_neurons(s, block, clause);
     FOR_EACH (clause, stage->clauses)
-        if (clause->guard && clause->guard->op == OP_ARRIVES)
-            append_delivery(s, block, clause);
-        else if (clause->group && is_projection(clause->group))
-            append_synapses(s, block, clause);
+        if (clause->group && is_projection(clause->group))
+            append_projection(s, block, clause);
+    finish_deliveries(s, block);
 }
 
 typedef struct Totals {
@@ -56,15 +77,14 @@ static Node *add_up_first(Rewrite *pass, Node *node) {
     const Group *group = output->group;
     Variable *total = add_lane_variable(s, output->name, "total", TYPE_DOUBLE, NULL);
     emit_set(s, append_elements(s, totals, NULL), total, number(s->g, 0));
-    Block *block = append_block(s, totals, BLOCK_NEURONS, is_projection(group) ? group->to : group,
-                                node->operands[1]);
+    bool by_target = is_projection(group) && !is_spread(s->p, group);
+    Block *block = append_elements(s, totals, by_target ? group->to : group);
+    block->guard = is_constant(node->operands[1], 1) ? NULL : node->operands[1];
     block->neurons = output->neurons.items ? &output->neurons : NULL;
     Node *part = node->operands[0];
-    emit(s, block,
-         (Assign){total, is_projection(group) ? sum_over(s->g, group, part) : part,
-                  .update = UPDATE_ADD});
+    add_to_total(s, block, total, by_target ? sum_over(s->g, group, part) : part);
     append_block(s, totals, BLOCK_TOTAL, NULL, NULL)->variable = total;
-    return value_of(s, total);
+    return total_as_double(s, value_of(s, total));
 }
 
 static void take_totals_first(Scheduler *s, Block *stage) {
@@ -90,15 +110,58 @@ static void finish_stage(Scheduler *s, Block *block, const Stage *stage) {
             move_to_next_sample(s, block, node->subject);
 }
 
-static Block *schedule_stage(Scheduler *s, Block *parent, const Stage *stage) {
-    Block *block = append_stage(s, parent, stage->title, lowered(s, stage->guard));
+/* Up to the point where lanes exchange values. */
+static Block *lower_stage(Scheduler *s, const Stage *stage) {
+    Block *block = new_block(s, BLOCK_STAGE, NULL, lowered(s, stage->guard));
+    block->title = stage->title;
     append_clauses(s, block, stage);
+    spread_reads(s, block);
     read_before_writes(s, block);
     take_totals_first(s, block);
+    if (stage->is_output)
+        widen_measures(s, block);
     rewrite_block(&s->tabulating, block);
+    return block;
+}
+
+static Block *schedule_stage(Scheduler *s, Block *parent, const Stage *stage) {
+    Block *block = lower_stage(s, stage);
+    PUSH(s->arena, parent->inner, block);
     publish_sources(s, block);
     finish_stage(s, block, stage);
     return block;
+}
+
+/* Outputs sample the state that the next stage starts from. Those that need only sums which the
+ * team works out for that stage anyway move into it, ahead of its own assignments. */
+static void schedule_with_outputs(Scheduler *s, Stage *const *outputs, int count,
+                                  const Stage *next) {
+    Block **samplings = NEW_ARRAY(s->arena, Block *, count + 1);
+    for (int k = 0; k < count; k++)
+        samplings[k] = lower_stage(s, outputs[k]);
+    Block *block = lower_stage(s, next), *merged = new_block(s, BLOCK_STAGE, NULL, NULL);
+    for (int k = 0; k < count; k++) {
+        bool shares = !block->guard && shares_exchanges(s, samplings[k], block);
+        PUSH(s->arena, (shares ? merged : s->p->loop)->inner, samplings[k]);
+        if (!shares)
+            publish_sources(s, samplings[k]);
+        finish_stage(s, samplings[k], outputs[k]);
+    }
+    FOR_EACH (own, block->inner)
+        PUSH(s->arena, merged->inner, own);
+    block->inner = merged->inner;
+    PUSH(s->arena, s->p->loop->inner, block);
+    publish_sources(s, block);
+    finish_stage(s, block, next);
+}
+
+static void schedule_loop(Scheduler *s) {
+    Stages stages = s->tick->stages;
+    for (int first = 0, next = 0; first < stages.count; first = ++next) {
+        while (stages.items[next]->is_output && next + 1 < stages.count)
+            next++;
+        schedule_with_outputs(s, stages.items + first, next - first, stages.items[next]);
+    }
 }
 
 static bool draws(const Scheduler *s, const Stage *stage) {
@@ -134,10 +197,11 @@ void schedule_stages(Scheduler *s) {
     schedule_opening(s);
     s->publishes = false;
     append_draws(s, append_stage(s, loop, "Draw", NULL));
-    FOR_EACH (stage, s->tick->stages)
-        schedule_stage(s, loop, stage);
+    schedule_loop(s);
     move_to_next_spikes(s, append_stage(s, loop, NULL, NULL));
     if (s->publishes) /* no lane may publish anew while another still reads */
         append_block(s, loop, BLOCK_BARRIER, NULL, NULL);
     PUSH(s->arena, loop->inner, s->tick_end);
+    s->needs_barrier = false;
+    publish_sources(s, s->setup);
 }

@@ -107,6 +107,17 @@ static void probe_groups(Scheduler *s, Block *stage, Groups groups) {
     }
 }
 
+/* No event need come to notice that a lazy state has overflowed. */
+static void probe_lazy_states(Scheduler *s, Block *stage) {
+    FOR_EACH (lazy, s->tick->lazy) {
+        Block *if_growing = append_block(s, stage, BLOCK_TEAM, NULL, lazy->may_grow);
+        Block *block = append_elements(s, if_growing, lazy->projection);
+        FOR_EACH (assign, lazy->catch_up)
+            if (map_get(&s->checked, assign->to))
+                probe(s, block, s->probe, rewrite(&s->tabulating, assign->value));
+    }
+}
+
 void finish_status(Scheduler *s) {
     Graph *g = s->g;
     probe_overwritten_states(s);
@@ -114,6 +125,7 @@ void finish_status(Scheduler *s) {
     probe_groups(s, stage, s->net->populations);
     /* A synapse that no tick has written holds what the host has put there. */
     probe_groups(s, append_stage(s, stage, NULL, builtin(g, &FRESH)), s->net->projections);
+    probe_lazy_states(s, stage);
     gather_flag(s, append_elements(s, stage, NULL),
                 (Assign){.value = integer(g, FLAG_NOT_FINITE),
                          .when = unequal(g, value_of(s, s->probe), number(g, 0))});

@@ -1,9 +1,13 @@
-/* How a projection's synapses are stored: lists for pairs, and bitmaps for a `when`, which
- * simulations that are wired alike share. core/print/synapses.c has the loops of each format. */
-#include "core/model/values.h"
+/* How a projection's synapses are stored: lists for pairs and for a sparse `when`, and bitmaps for
+ * a denser one. Simulations that are wired alike share them. core/print/synapses.c has the loops of
+ * each format. */
+#include "core/model/formulas.h"
 #include "core/schedule/scheduler.h"
 
-#include <stdlib.h>
+enum {
+    FEW_SYNAPSES = 1024, /* stay in the order in which they are listed */
+    FEW_TARGETS = 512,
+};
 
 static Storage *storage_of(const Scheduler *s, const Group *projection) {
     return &plan_of(s->p, projection)->storage;
@@ -14,68 +18,59 @@ static bool is_visited_by_source(const Scheduler *s, const Group *projection) {
     return delivery == DELIVERY_PUSH || delivery == DELIVERY_CALENDAR;
 }
 
-static JobBody *add_wiring_job(Scheduler *s, const Variable *space, Assign assign) {
-    JobBody *body = NEW(s->arena, JobBody);
-    Job *job = NEW(s->arena, Job);
-    body->assign = assign;
-    *job = (Job){assign.to, space, .body = body};
-    PUSH(s->arena, s->wiring_jobs, job);
-    return body;
-}
-
-static Variable *wiring_table(Scheduler *s, const Group *projection, const char *what,
-                              const int32_t *data, int64_t size) {
+/* A row for each wiring, as the bitmap has. */
+static Variable *add_list(Scheduler *s, const Group *projection, const char *what, int64_t size) {
+    const Variable *bits = storage_of(s, projection)->bits_in;
     Variable *table = add_table(s->net, formatted(s->arena, "%s:%s", projection->name, what),
-                                TYPE_INT, data, max64(size, 1));
+                                TYPE_INT, NULL, max64(size, 1));
+    table->per_simulation = bits && bits->per_simulation;
+    table->rows = bits ? bits->rows : 0;
     if (plan_of(s->p, projection)->is_unrolled && s->p->layout.team == 1)
         place(s, table, HOME_SOURCE); /* so that the compiler resolves each index to a register */
     return table;
 }
 
-/* A stable counting sort of `order` by the synapses' keys; gives where each key starts. */
-static int32_t *sort_by(Arena *arena, int32_t **order, int64_t count, const int32_t *keys,
-                        int64_t key_count) {
-    int32_t *starts = NEW_ARRAY(arena, int32_t, key_count + 2);
-    int32_t *sorted = NEW_ARRAY(arena, int32_t, count + 1);
-    for (int64_t k = 0; k < count; k++)
-        starts[keys[k] + 2]++;
-    for (int64_t key = 0; key < key_count; key++)
-        starts[key + 2] += starts[key + 1];
-    for (int32_t k = 0; k < count; k++) {
-        int32_t synapse = *order ? (*order)[k] : k;
-        sorted[starts[keys[synapse] + 1]++] = synapse;
+/* Checkpoints keep this order, so it depends on the configuration alone. */
+static Order order_of(const Group *projection) {
+    if (projection->size <= FEW_SYNAPSES)
+        return ORDER_LISTED;
+    return projection->on_pre.count ? ORDER_BY_SOURCE : ORDER_BY_TARGET;
+}
+
+static Variable *add_ends(Scheduler *s, const Group *projection, const char *what) {
+    bool is_halved =
+        order_of(projection) != ORDER_LISTED && !plan_of(s->p, projection)->is_unrolled;
+    Variable *ends = add_list(s, projection, what, divide_up(projection->capacity, 1 + is_halved));
+    ends->is_halved = is_halved;
+    return ends;
+}
+
+static void add_lists(Scheduler *s, const Group *projection) {
+    const Plan *plan = plan_of(s->p, projection);
+    Lists *lists = &storage_of(s, projection)->lists;
+    *lists = (Lists){projection, order_of(projection), plan->storage.bits_in,
+                     .parts = plan->is_spread ? plan->rows.parts : s->p->layout.team,
+                     .parts_are_lanes = !plan->is_spread && s->p->layout.team > 1};
+    Variable **tables = lists->tables;
+    int64_t room = projection->capacity;
+    tables[LIST_SOURCES] = add_ends(s, projection, "sources");
+    tables[LIST_TARGETS] = add_ends(s, projection, "targets");
+    tables[LIST_IN_STARTS] = add_list(s, projection, "in_starts", projection->to->size + 1);
+    if (lists->order != ORDER_BY_TARGET)
+        tables[LIST_IN_ORDER] = add_list(s, projection, "in_order", room);
+    if (is_visited_by_source(s, projection) || lists->order == ORDER_BY_SOURCE)
+        tables[LIST_OUT_STARTS] =
+            add_list(s, projection, "out_starts", projection->from->size * lists->parts + 1);
+    if (tables[LIST_OUT_STARTS] && (lists->order != ORDER_BY_SOURCE || lists->parts_are_lanes))
+        tables[LIST_OUT_ORDER] = add_list(s, projection, "out_order", room);
+    if (lists->order != ORDER_LISTED && !lists->bits) {
+        tables[LIST_NUMBERS] = add_list(s, projection, "numbers", room);
+        tables[LIST_PLACES] = add_list(s, projection, "places", room);
     }
-    *order = sorted;
-    return starts;
-}
-
-/* By target; and for delivery by source, then the target's lane, then the target. */
-static void list_pairs(Scheduler *s, const Group *projection) {
-    Storage *storage = storage_of(s, projection);
-    int64_t count = projection->size, targets = projection->to->size, team = s->p->layout.team;
-    storage->sources = wiring_table(s, projection, "sources", projection->sources, count);
-    storage->targets = wiring_table(s, projection, "targets", projection->targets, count);
-    int32_t *order = NULL;
-    int32_t *starts = sort_by(s->arena, &order, count, projection->targets, targets);
-    storage->in_starts = wiring_table(s, projection, "in_starts", starts, targets + 1);
-    storage->in_order = wiring_table(s, projection, "in_order", order, count);
-    if (!is_visited_by_source(s, projection))
-        return;
-    int32_t *keys = NEW_ARRAY(s->arena, int32_t, count);
-    for (int64_t k = 0; k < count; k++)
-        keys[k] = (int32_t)(projection->sources[k] * team + projection->targets[k] % team);
-    starts = sort_by(s->arena, &order, count, keys, projection->from->size * team);
-    storage->out_starts =
-        wiring_table(s, projection, "out_starts", starts, projection->from->size * team + 1);
-    storage->out_order = wiring_table(s, projection, "out_order", order, count);
-}
-
-/* With their formulas in place of parameters, a wiring needs no held simulation to stand for it. */
-static Node *inline_parameter(Rewrite *pass, Node *node) {
-    const Variable *variable = node->op == OP_READ ? node->subject : NULL;
-    if (variable && variable->kind == KIND_PARAMETER)
-        return as_double(pass->g, rewrite(pass, variable->value));
-    return rewrite_operands(pass, node);
+    if (lists->bits)
+        PUSH(s->arena, s->p->jobs.lists, lists);
+    else
+        list_pairs(s->arena, lists);
 }
 
 /* Rewrites `when` in terms of a row for each place on the axes that it depends on. Gives the
@@ -83,34 +78,30 @@ static Node *inline_parameter(Rewrite *pass, Node *node) {
 static int64_t share_by_axes(Scheduler *s, Node **when, Per *per) {
     Network *net = s->net;
     Graph *g = s->g;
-    Rewrite by_row = substitution(g), without_axes = substitution(g);
+    if (!find_axes(net, *when, per) || places_on(per) > net->held)
+        return 0;
+    Rewrite by_row = substitution(g);
     int64_t rows = 1;
-    for (int k = net->axes.count - 1; k >= 0; k--) {
-        const Axis *axis = net->axes.items[k];
-        Node *index = axis_index(net, axis);
-        if (!contains(g, *when, index))
-            continue;
+    for (int k = per->axes.count - 1; k >= 0; k--) {
+        const Axis *axis = per->axes.items[k];
         Node *strides = floored(g, over(g, builtin(g, &ROW), (double)rows));
-        replace(&by_row, index, whole_modulo(g, strides, axis->count));
-        replace(&without_axes, index, builtin(g, &ITEM));
-        PUSH(s->arena, per->axes, axis);
+        replace(&by_row, axis_index(net, axis), whole_modulo(g, strides, axis->count));
         rows *= axis->count;
     }
-    if (rows > net->held || (rewrite(&without_axes, *when)->traits & ON_SIMULATION))
-        return 0;
     *when = rewrite(&by_row, *when);
     return rows;
 }
 
 static Variable *add_bits(Scheduler *s, const Group *projection, const char *what, int64_t size,
-                          int64_t rows, Node *condition, bool is_by_source) {
+                          int64_t rows, Node *condition, Items items) {
     Variable *bits = add_table(s->net, formatted(s->arena, "%s:%s", projection->name, what),
                                TYPE_INT, NULL, size);
     bits->per_simulation = rows == 0;
     bits->rows = rows;
-    JobBody *body = add_wiring_job(s, bits, (Assign){.to = bits, .value = condition});
-    body->bitmap_of = projection;
-    body->is_by_source = is_by_source;
+    JobBody *body =
+        add_job(s, &s->wiring_jobs, bits, (Assign){.to = bits, .value = condition})->body;
+    body->projection = projection;
+    body->items = items;
     return bits;
 }
 
@@ -132,39 +123,68 @@ static void add_bits_by_source(Scheduler *s, const Group *projection, int64_t ro
         storage->field_bits += (int)min64(storage->field_bits, WARP);
     int64_t words = divide_up((int64_t)s->p->layout.team * storage->field_bits, WARP);
     Node *row = rows > 1 ? as_int(s->g, builtin(s->g, &ROW)) : NULL;
-    storage->bits_out = add_bits(s, projection, "wiring_by_source", projection->from->size * words,
-                                 rows, bit_of_synapse(s, projection, storage->bits_in, row), true);
+    storage->bits_out =
+        add_bits(s, projection, "wiring_by_source", projection->from->size * words, rows,
+                 bit_of_synapse(s, projection, storage->bits_in, row), ITEMS_BITS_BY_SOURCE);
 }
 
+/* With their formulas in place of parameters, a wiring needs no held simulation to stand for it. */
 static void wire_by_formula(Scheduler *s, const Group *projection) {
     Storage *storage = storage_of(s, projection);
-    Rewrite inlined = rewrite_pass(s->g, inline_parameter, NULL);
-    Node *when = rewrite(&inlined, projection->wiring);
+    Node *when = as_configured(s->g, projection->wiring);
     Per per = {0};
     int64_t rows = share_by_axes(s, &when, &per);
     if (rows > 1)
         storage->row = as_int(s->g, per_stream(s->net, &per));
     storage->bits_in =
         add_bits(s, projection, "wiring", spike_words(projection->from) * projection->to->size,
-                 rows, when, false);
-    if (is_visited_by_source(s, projection))
+                 rows, when, ITEMS_BITS_BY_TARGET);
+    if (storage->format == FORMAT_BITMAP && is_visited_by_source(s, projection) &&
+        !is_spread(s->p, projection))
         add_bits_by_source(s, projection, rows);
 }
 
-Format format_of(const Group *projection) {
+/* Whether synapses hold values, or are visited in every tick. */
+bool has_values(const Group *projection) {
+    FOR_EACH (symbol, projection->symbols)
+        if (symbol->variable && symbol->variable->group)
+            return true;
+    return projection->body.contributions.count;
+}
+
+/* The host makes the lists, which must not take long for the whole batch. */
+static bool has_few_wirings(Network *net, const Group *projection) {
+    Per per = {0};
+    bool is_by_axes = find_axes(net, as_configured(net->g, projection->wiring), &per);
+    return size_mul(is_by_axes ? places_on(&per) : net->total, projection->synapses) <=
+           MAX_SYNAPSES;
+}
+
+/* Without values, a spike gets through a bitmap faster than through a list, unless that is far
+ * shorter. */
+static bool is_sparse(Network *net, const Group *projection, bool in_blocks) {
+    double density = (double)projection->synapses / (double)projection->size;
+    if (density >= 0.3 || has_values(projection))
+        return density < 0.3;
+    return (density < 0.03 && projection->to->size > FEW_TARGETS) ||
+           (in_blocks && projection->on_pre.count && has_few_wirings(net, projection));
+}
+
+Format format_of(Network *net, const Group *projection, bool in_blocks) {
     static const Format formats[] = {[CONNECT_ALL] = FORMAT_DENSE,
                                      [CONNECT_ONE_TO_ONE] = FORMAT_DIAGONAL,
                                      [CONNECT_WHEN] = FORMAT_BITMAP,
                                      [CONNECT_PAIRS] = FORMAT_LIST};
-    return formats[projection->connect];
+    return has_absent_elements(projection) && is_sparse(net, projection, in_blocks)
+               ? FORMAT_LIST
+               : formats[projection->connect];
 }
 
 void plan_storage(Scheduler *s, const Group *projection) {
-    Format format = storage_of(s, projection)->format;
-    if (format == FORMAT_LIST)
-        list_pairs(s, projection);
-    else if (format == FORMAT_BITMAP)
+    if (has_absent_elements(projection))
         wire_by_formula(s, projection);
+    if (storage_of(s, projection)->format == FORMAT_LIST)
+        add_lists(s, projection);
 }
 
 Node *synapse_exists(Scheduler *s, const Group *projection) {
@@ -181,11 +201,11 @@ Node *exists_in_any_simulation(Scheduler *s, const Group *projection) {
     if (!storage->bits_anywhere) {
         Graph *g = s->g;
         Node *item = builtin(g, &ITEM), *row = as_int(g, builtin(g, &ROW));
-        storage->bits_anywhere =
-            add_bits(s, projection, "wiring_anywhere", bits->size, 1, truth(g, false), false);
-        add_wiring_job(s, bits,
-                       (Assign){storage->bits_anywhere, load_from_row(s->net, bits, item, row),
-                                UPDATE_OR, .index = item});
+        storage->bits_anywhere = add_bits(s, projection, "wiring_anywhere", bits->size, 1,
+                                          truth(g, false), ITEMS_BITS_BY_TARGET);
+        add_job(s, &s->wiring_jobs, bits,
+                (Assign){storage->bits_anywhere, load_from_row(s->net, bits, item, row), UPDATE_OR,
+                         .index = item});
     }
     return bit_of_synapse(s, projection, storage->bits_anywhere, NULL);
 }

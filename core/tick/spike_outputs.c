@@ -70,7 +70,10 @@ static Node *sum_when(const Tally *t, const char *what, Node *when, Node *amount
 }
 
 static Node *count_when(const Tally *t, const char *what, Node *when) {
-    return sum_when(t, what, when, number(t->b->g, 1));
+    Variable *count = accumulator(t, what, 0);
+    count->domain = DOMAIN_COUNT;
+    update(t, count, UPDATE_ADD, when, number(t->b->g, 1));
+    return result_item(t->b, count);
 }
 
 static Variable *latest_when(const Tally *t, const char *what, Node *when) {

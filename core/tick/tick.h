@@ -8,6 +8,7 @@
 
 #include "core/expr/rewrite.h"
 #include "core/model/terms.h"
+#include "core/model/values.h"
 #include "core/tick/sinks.h"
 
 /* The flags of `status`. */
@@ -17,8 +18,9 @@ typedef enum Update {
     UPDATE_SET,
     UPDATE_ADD,
     UPDATE_OR,
-    UPDATE_SET_BIT, /* the index counts bits */
-    UPDATE_CHECK,   /* marks the variable if the value is not finite */
+    UPDATE_SET_BIT,  /* the index counts bits */
+    UPDATE_CHECK,    /* marks the variable if the value is not finite */
+    UPDATE_WIDE_ADD, /* only in a Program: as OP_WIDE_ADD */
 } Update;
 
 /* A synapse may add to a variable of its target, which then means the target's item. */
@@ -56,6 +58,15 @@ typedef struct Linearization {
     Node *state, *rate, *slope;
 } Linearization;
 
+/* Synapses whose states are stored as their last event left them; see core/passes/lazy.c. */
+typedef struct LazySynapses {
+    const Group *projection;
+    const Variable *stamp;
+    Assigns catch_up; /* between two ticks, these bring a synapse up to date */
+    Assigns totals;   /* and these work out the sums that its target keeps */
+    Node *may_grow;   /* whether a state can overflow between events */
+} LazySynapses;
+
 typedef struct Tick {
     Network *net;
     Stages checks;  /* of parameters: before the first tick after the host has changed anything */
@@ -63,6 +74,8 @@ typedef struct Tick {
     Stages stages;
     Variable **fired; /* by the population's id; NULL if it has no spikes */
     LIST(Linearization) linearizations;
+    LIST(LazySynapses) lazy;
+    Per matrix_axes; /* along which the weights of products differ */
     Sinks sinks;
 } Tick;
 

@@ -11,11 +11,12 @@
 #define CONSTANT(item) (item)
 #define ENDLESS __builtin_inf()
 #define NOT_A_NUMBER __builtin_nan("")
-#define PICK4(four, tick) (four)[(tick)&3]
+#define PICK4(four, apart, tick) (four)[((tick)&3) * (apart)]
 #define to_float(x) ((float)(x))
 #define to_double(x) ((double)(x))
-#define TEAM_SUM(part) (part)
+#define TEAM_SUM(type, part) (part)
 #define team_barrier()
+#define tile_barrier()
 #define global(array) (array)
 #define lowest_bit(word) __builtin_ctz(word)
 

@@ -1,16 +1,24 @@
-/* Lane primitives for the CPU's value kernel, which works on one item at a time. */
+/* Lane primitives for the CPU's kernels that work on one item at a time: the value kernel, and a
+ * step kernel that runs one simulation. They have no branches, so that loops can become vectors. */
 #include "cpu/kernel/frame.h"
 
 #include "core/kernel/scalar.h"
 
-#define f32_exp2 exp2f
-#define f32_log2 log2f
+#include <string.h>
+
 #define f32_quick_sqrt sqrtf
-#define f32_quick_sin sinf
-#define f32_quick_cos cosf
+#define f32_quick_sin f32_sin
+#define f32_quick_cos f32_cos
 #define f32_reciprocal(x) (1 / (x))
-#define f32_min(a, b) ((float)double_min(a, b))
-#define f32_max(a, b) ((float)double_max(a, b))
+
+/* A NaN passes through. */
+FUNCTION f32 f32_min(f32 a, f32 b) {
+    return (a < b) | (a != a) ? a : b;
+}
+
+FUNCTION f32 f32_max(f32 a, f32 b) {
+    return (a > b) | (a != a) ? a : b;
+}
 
 typedef union Word {
     f32 real;
@@ -19,10 +27,26 @@ typedef union Word {
 #define f32_bits(x) ((Word){.real = (x)}.bits)
 #define f32_from_bits(x) ((Word){.bits = (x)}.real)
 
+#include "cpu/kernel/exp2.h"
+
 FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
     *low = a * b;
     return (u32)((u64)a * b >> 32);
 }
+
+#define add_to(array, index, amount) ((array)[index] += (amount))
+
+/* Visits the indices of the flags that are set. */
+#define FOR_FLAGS(index, flags, count)                                                             \
+    for (long index = 0, found; (found = (long)memchr(flags + index, true, count - index)) &&      \
+                                (index = (const bool *)found - flags, true);                       \
+         index++)
+
+#define STEP_FRAME                                                                                 \
+    const Launch launch = *(const Launch *)arguments;                                              \
+    const int lane = 0;                                                                            \
+    const bool live = true;                                                                        \
+    const long long own = block
 
 #define VALUE_FRAME const Launch launch = *(const Launch *)arguments
 

@@ -150,13 +150,24 @@ FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
     return (u32)(even >> 32 | (odd & 0xFFFFFFFF00000000ULL));
 }
 
-#define STEP_FRAME                                                                                 \
-    const Launch launch = *(const Launch *)arguments;                                              \
-    const int lane = 0;                                                                            \
+#if ORDER_SLOT < 0
+#define OWN_SIMULATIONS                                                                            \
     const long long left = launch.held - block * LANES;                                            \
     const int last = left < LANES ? (int)left - 1 : LANES - 1;                                     \
     const mask live = lane_numbers() <= last;                                                      \
     const i64 own =                                                                                \
         block * LANES + CONVERT(i64, mask_select(live, lane_numbers(), (mask){0} + last))
+#else
+#define OWN_SIMULATIONS                                                                            \
+    i32 ordered;                                                                                   \
+    FOR_LANES(n) ordered[n] = ((const int *)nb_arrays[ORDER_SLOT])[block * LANES + n];             \
+    const mask live = MASK(ordered >= 0);                                                          \
+    const i64 own = CONVERT(i64, i32_select(live, ordered, ~ordered))
+#endif
+
+#define STEP_FRAME                                                                                 \
+    const Launch launch = *(const Launch *)arguments;                                              \
+    const int lane = 0;                                                                            \
+    OWN_SIMULATIONS
 
 #include "cpu/kernel/vector_math.h"

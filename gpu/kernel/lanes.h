@@ -1,6 +1,6 @@
 /* Lane primitives for CUDA. A team of TEAM threads runs one simulation: a part of a warp, a warp,
- * or a block. Where the teams of a warp work together (WARP_IS_SHARED), those past the last
- * simulation repeat its work and write nothing. */
+ * or a block. Where the teams of a warp or a tile work together (WARP_IS_SHARED), those past the
+ * last simulation repeat its work and write nothing. */
 #define FUNCTION static __device__ __forceinline__
 #define SUBROUTINE static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
@@ -74,9 +74,11 @@ CHOICE(double, "d", "f64")
 #endif
 
 /* A register cannot be indexed. */
-#define PICK4(four, tick)                                                                          \
-    chosen((tick)&2, chosen((tick)&1, (four)[3], (four)[2]), chosen((tick)&1, (four)[1], (four)[0]))
+#define PICK4(four, apart, tick)                                                                   \
+    chosen((tick)&2, chosen((tick)&1, (four)[3 * (apart)], (four)[2 * (apart)]),                   \
+           chosen((tick)&1, (four)[apart], (four)[0]))
 
+#define INDEX4(four, apart, tick) (four)[((tick)&3) * (apart)]
 FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
     *low = a * b;
     return __umulhi(a, b);
@@ -125,14 +127,24 @@ FUNCTION void *global(void *array) {
 #define IN_REGISTER(constant)                                                                      \
     f32_from_bits(settled(f32_bits(constant) + ((launch.ticks + threadIdx.x) >> 31)))
 
+#if ORDER_SLOT < 0
+#define OWN_SIMULATION(wanted)                                                                     \
+    if (!WARP_IS_SHARED && wanted >= launch.held)                                                  \
+        return;                                                                                    \
+    const bool live = !WARP_IS_SHARED || wanted < launch.held;                                     \
+    const long long own = live ? wanted : launch.held - 1
+#else
+#define OWN_SIMULATION(wanted)                                                                     \
+    const int ordered = ((const int *)nb_arrays[ORDER_SLOT])[wanted];                              \
+    const bool live = ordered >= 0;                                                                \
+    const long long own = live ? ordered : ~ordered
+#endif
+
 #define STEP_FRAME                                                                                 \
     const int lane = TEAM == 1 ? 0 : settled(threadIdx.x % TEAM),                                  \
               team = TEAM == THREADS ? 0 : threadIdx.x / TEAM;                                     \
     const long long wanted = (long long)blockIdx.x * (THREADS / TEAM) + team;                      \
-    if (!WARP_IS_SHARED && wanted >= launch.held)                                                  \
-        return;                                                                                    \
-    const bool live = !WARP_IS_SHARED || wanted < launch.held;                                     \
-    const long long own = live ? wanted : launch.held - 1;                                         \
+    OWN_SIMULATION(wanted);                                                                        \
     char *const team_memory = shared_memory_at(team * TEAM_BYTES)
 
 #define WHOLE_WARP 0xFFFFFFFFU
@@ -150,20 +162,34 @@ FUNCTION void team_barrier(void) {
         __syncwarp(WHOLE_WARP);
 }
 
-/* Every lane gets the same sum, taken in a fixed order. */
-#define TEAM_SUM(part) team_sum(part, (double *)team_memory)
-FUNCTION double team_sum(double part, double *warps) {
-    UNROLL for (int apart = (TEAM < 32 ? TEAM : 32) / 2; apart > 0; apart /= 2) {
-        part += __shfl_xor_sync(WHOLE_WARP, part, apart);
+#define tile_barrier __syncthreads
+
+/* Each of so many neighbouring lanes gets their sum, taken in a fixed order. */
+#define SUM_LANES(part, lanes)                                                                     \
+    UNROLL for (int apart = (lanes) / 2; apart > 0; apart /= 2) part +=                            \
+        __shfl_xor_sync(WHOLE_WARP, part, apart)
+
+#include "gpu/kernel/wide.h"
+
+/* The same for the team. The first bytes of its memory hold its warps' sums. */
+#define TEAM_SUM(type, part) type##_team_sum(part, team_memory)
+#define DEFINE_TEAM_SUM(type, add)                                                                 \
+    FUNCTION type type##_team_sum(type part, char *memory) {                                       \
+        type *const warps = (type *)memory, total = 0;                                             \
+        UNROLL for (int apart = (TEAM < 32 ? TEAM : 32) / 2; apart > 0; apart /= 2) part =         \
+            add(part, __shfl_xor_sync(WHOLE_WARP, part, apart));                                   \
+        if (TEAM <= 32)                                                                            \
+            return part;                                                                           \
+        if (threadIdx.x % 32 == 0)                                                                 \
+            warps[threadIdx.x % TEAM / 32] = part;                                                 \
+        __syncthreads();                                                                           \
+        for (int warp = 0; warp < TEAM / 32; warp++)                                               \
+            total = add(total, warps[warp]);                                                       \
+        __syncthreads();                                                                           \
+        return total;                                                                              \
     }
-    if (TEAM <= 32)
-        return part;
-    if (threadIdx.x % 32 == 0)
-        warps[threadIdx.x / 32] = part;
-    __syncthreads();
-    double total = 0;
-    for (int warp = 0; warp < TEAM / 32; warp++)
-        total += warps[warp];
-    __syncthreads();
-    return total;
-}
+#define PLUS(a, b) ((a) + (b))
+DEFINE_TEAM_SUM(float, PLUS)
+DEFINE_TEAM_SUM(double, double_wide_add)
+
+#include "gpu/kernel/walks.h"

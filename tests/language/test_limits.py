@@ -51,8 +51,9 @@ def targets(count):
 
 # The largest n that is allowed, the configuration for any n, and what the refusal of n + 1 says.
 LIMITS = {
-    "neurons": (4096, lambda n: cell(size=n), "4097 is past the limit of 4096"),
-    "neurons in all": (4096, lambda n: cell() | {"populations": named(n, {})}, "4097 neurons"),
+    "neurons": (32768, lambda n: cell(size=n), "32769 is past the limit of 32768"),
+    "neurons in all": (32768, lambda n: cell() | {"populations": named(n, {})}, "32769 neurons"),
+    "synapses of all pairs": (8192, lambda n: synapses(n, state={"w": 0}), "67125249 synapses; the limit is 2^26"),
     "states": (256, lambda n: cell(state=named(n, 0)), "257 states here; the limit is 256"),
     "stiff states": (
         32,

@@ -12,7 +12,7 @@ Validator = pytest.importorskip("jsonschema").Draft202012Validator
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in sorted(SOURCE.glob("schemas/*.json"))}
 OPTIONS = {"device": "cuda:1", "threads": 2, "memory_limit": 1e9, "cache_dir": "c", "allow_files": False}
 ODD_VALUES = [
-    *(None, True, 0, 1, -1, 2.0, 0.5, 4095, 4096, 4097, 2**40 + 1, 2**53, 2**53 + 1, 1e300),
+    *(None, True, 0, 1, -1, 2.0, 0.5, 32767, 32768, 32769, 2**40 + 1, 2**53, 2**53 + 1, 1e300),
     *("", "a", "2a", "a.b", "all", "corr", "count", "burst_count", "burst_phase", "sum", "cuda:"),
     *([], [0], [0, 0.0], [0, 1], [[0, 1]], [0, 1, 2], ["a"], ["a", "a"], [[[1]]]),
     *({}, {"file": "f"}, {"file": "f", "per": []}, {"value": 1}, {"pairs": []}, {"linspace": [0, 1, 2]}),

@@ -10,11 +10,13 @@
 #include <ucontext.h>
 
 #define __device__
+#define __align__(bytes) __attribute__((aligned(bytes)))
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
 #define __builtin_assume(condition)
 #define __ldg(address) (*(address))
 #define __ffs __builtin_ffs
+#define __clz(word) ((word) ? __builtin_clz(word) : 32)
 #define __popc __builtin_popcount
 #define __umulhi(a, b) ((unsigned)((unsigned long long)(a) * (b) >> 32))
 #define to_float(x) ((float)(x))
@@ -22,6 +24,7 @@
 #define chosen(bit, a, b) ((bit) ? (a) : (b))
 #define __saturatef(x) fminf(fmaxf(x, 0), 1)
 #define atomicOr(address, bits) __atomic_fetch_or(address, bits, __ATOMIC_RELAXED)
+#define atomicMax(address, value) (*(address) = *(address) > (value) ? *(address) : (value))
 #define atomicAdd(address, amount) ((*(address) += (amount)) - (amount)) /* within one block */
 
 #define REINTERPRET(From, To, x)                                                                   \
@@ -31,6 +34,7 @@
      }){x}                                                                                         \
          .to)
 #define __longlong_as_double(x) REINTERPRET(long long, double, x)
+#define __double_as_longlong(x) REINTERPRET(double, long long, x)
 #define __float_as_uint(x) REINTERPRET(float, unsigned, x)
 #define __uint_as_float(x) REINTERPRET(unsigned, float, x)
 
@@ -64,6 +68,7 @@ typedef struct EmulatedBlock {
     Fibre fibres[BLOCK_THREADS];
     Barrier whole, warps[WARPS];
     double offered[BLOCK_THREADS];
+    float fragments[BLOCK_THREADS][6];
     _Alignas(16) char memory[BLOCK_BYTES + 1];
     char stacks[];
 } EmulatedBlock;
@@ -110,6 +115,30 @@ static unsigned __ballot_sync(unsigned lanes, bool condition) {
         bits |= (unsigned)emulated->offered[threadIdx.x / 32 * 32 + lane] << lane;
     __syncwarp();
     return bits;
+}
+
+#define HAS_TENSOR_CORES 1
+
+static float as_tf32(float x) {
+    return __uint_as_float(__float_as_uint(x) & 0xFFFFE000U);
+}
+
+/* mma.m16n8k8: the operands lose their last 13 bits, and the sum is cut off, not rounded. */
+static void multiply_fragments(float *c, const float *a, const float *b) {
+    float(*held)[6] = emulated->fragments + threadIdx.x / 32 * 32;
+    const int lane = threadIdx.x % 32;
+    for (int n = 0; n < 6; n++)
+        held[lane][n] = as_tf32(n < 4 ? a[n] : b[n - 4]);
+    __syncwarp();
+    for (int n = 0; n < 4; n++) {
+        const int row = lane / 4, column = lane % 4 * 2 + n % 2;
+        double sum = c[n];
+        for (int k = 0; k < 8; k++)
+            sum += (double)held[row * 4 + k % 4][n / 2 + k / 4 * 2] *
+                   held[column * 4 + k % 4][4 + k / 4];
+        c[n] = fabs((float)sum) > fabs(sum) ? nextafterf((float)sum, 0) : (float)sum;
+    }
+    __syncwarp();
 }
 
 static void live_and_end(void) {

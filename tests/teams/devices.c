@@ -73,7 +73,8 @@ Device *open_device(const char *choice, DeviceOptions options, Failure *passed_o
     device->ops = &operations;
     device->is_host = false;
     device->target = (Target){.step_lanes = "gpu/kernel/lanes.h",
-                              .value_lanes = "gpu/kernel/lanes.h",
+                              .scalar_lanes = "gpu/kernel/lanes.h",
+                              .products = "gpu/kernel/products.h",
                               .max_team = MAX_TEAM,
                               .shared_bytes = SHARED_BYTES,
                               .processors = 1};

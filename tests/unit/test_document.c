@@ -102,7 +102,7 @@ static const char *const mistakes[][3] = {
     {"'compiler': {'optimize': 'false'}", "/compiler/optimize:", "without quotes"},
     {"'populations': {}", "/populations:", "empty"},
     {CELL("'size': 2.5"), "/populations/a/size:", "whole number"},
-    {CELL("'size': 4097"), "/populations/a/size:", "4096"},
+    {CELL("'size': 32769"), "/populations/a/size:", "32768"},
     {CELL("'equations': 'x = 1'"), "/populations/a/equations:", "[ ]"},
     {CELL("'state': {'v': [[1], ['2']]}"), "/populations/a/state/v/1/0:", "without quotes"},
     {CELL("'state': {'v': null}"), "/populations/a/state/v:", "a number, a string, a list or"},

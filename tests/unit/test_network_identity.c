@@ -10,7 +10,8 @@ static Network *network_of(const char *keys) {
 
 static const char *source_of(const char *keys) {
     static const Target cpu = {.step_lanes = "cpu/kernel/vector.h",
-                               .value_lanes = "cpu/kernel/scalar.h",
+                               .scalar_lanes = "cpu/kernel/scalar.h",
+                               .products = "cpu/kernel/products.h",
                                .vector_bytes = 32,
                                .max_team = 1};
     Compiled *compiled = compile_network(network_of(keys), &cpu, false);

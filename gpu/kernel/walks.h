@@ -1,0 +1,117 @@
+/* A warp walks the synapses of the neurons that have fired. All its lanes take part in every call.
+ * The order follows from the spikes alone, so additions to one target always have the same bits. */
+#define LANE_IN_WARP ((int)(threadIdx.x % 32))
+
+/* Each lane goes through pieces of its own in a row of spikes. Crews of warps all do so, and each
+ * takes every so manieth spike, which shares them out evenly. */
+typedef struct Scan {
+    const int *row;
+    int words, crew, crews;
+    int next, rank;
+    unsigned piece;
+} Scan;
+
+/* A short row is cut finer, so that fewer of its spikes fall to one lane. */
+FUNCTION int piece_bits(int words) {
+    return words > 16 ? 32 : words > 8 ? 16 : words > 4 ? 8 : 4;
+}
+
+FUNCTION bool has_piece(const Scan *scan, int number) {
+    return number * piece_bits(scan->words) < 32 * scan->words;
+}
+
+FUNCTION unsigned piece_at(const Scan *scan, int number) {
+    const int bits = piece_bits(scan->words), first = number * bits;
+    return (unsigned)scan->row[first / 32] >> first % 32 & first_bits(bits);
+}
+
+/* `crews` is a power of two, so only the last bits of a spike's rank count. */
+FUNCTION Scan start_scan(const int *row, int words, int crew, int crews) {
+    Scan scan = {row, words, crew, crews, LANE_IN_WARP, 0, 0};
+    int count = 0;
+    for (int number = LANE_IN_WARP; crews > 1 && has_piece(&scan, number); number += 32)
+        count += __popc(piece_at(&scan, number));
+    UNROLL for (int bit = 1; bit < crews; bit *= 2) scan.rank +=
+        bit * __popc(warp_bits(count & bit) & first_bits(LANE_IN_WARP));
+    return scan;
+}
+
+FUNCTION int next_spike(Scan *scan) {
+    for (;;) {
+        for (; !scan->piece && has_piece(scan, scan->next); scan->next += 32)
+            scan->piece = piece_at(scan, scan->next);
+        if (!scan->piece)
+            return -1;
+        const unsigned piece = scan->piece;
+        scan->piece &= piece - 1;
+        if (scan->crews == 1 || (scan->rank++ & (scan->crews - 1)) == scan->crew)
+            return (scan->next - 32) * piece_bits(scan->words) + lowest_bit(piece);
+    }
+}
+
+/* In each round, `holders` has a bit for the lanes whose `spike` is a neuron and not -1. */
+#define FOR_SPIKES(spike, holders, row, words, crew, crews)                                        \
+    for (Scan scan = start_scan(row, words, crew, crews); scan.next >= 0; scan.next = -1)          \
+        for (int spike, holders; (holders = warp_bits((spike = next_spike(&scan)) >= 0));)
+
+/* A lane's way through a range of one neuron's synapses. */
+typedef struct Walk {
+    int neuron, at, stop;
+} Walk;
+
+/* Deals what the next holders have found out to the warp's groups of so many lanes. */
+FUNCTION Walk take_spike(int *holders, int lanes, Walk found) {
+    int holder = -1;
+    if (lanes == 1) {
+        *holders = 0;
+        return found;
+    }
+    UNROLL for (int group = 0; group < 32 / lanes; group++, *holders &= *holders - 1U) holder =
+        group == LANE_IN_WARP / lanes ? lowest_bit(*holders) : holder;
+    Walk walk = {warp_value(found.neuron, holder), warp_value(found.at, holder),
+                 warp_value(found.stop, holder)};
+    walk.at += LANE_IN_WARP % lanes;
+    walk.stop = holder < 0 ? 0 : walk.stop;
+    return walk;
+}
+
+FUNCTION bool has_steps(Walk walk, int holders, int lanes) {
+    return warp_bits(walk.at + lanes < walk.stop) || holders;
+}
+
+/* Moves on within the ranges, or to the next spikes once all groups are through. */
+FUNCTION bool next_step(Walk *walk, int *holders, int lanes, Walk found) {
+    if (warp_bits(walk->at + lanes < walk->stop))
+        walk->at += lanes;
+    else if (*holders)
+        *walk = take_spike(holders, lanes, found);
+    else
+        return false;
+    return true;
+}
+
+/* Lanes with the same turn have different targets. Groups take turns, and within a group so do
+ * neighbours that share a target. */
+FUNCTION int turn_to_add(int lanes, bool may_repeat, int target) {
+    if (!may_repeat)
+        return LANE_IN_WARP / lanes;
+    const int before = warp_value(target, LANE_IN_WARP + 31);
+    const unsigned repeats = warp_bits(target >= 0 && target == before && LANE_IN_WARP % lanes);
+    return LANE_IN_WARP / lanes * lanes + __clz(~(repeats << (31 - LANE_IN_WARP)));
+}
+
+#define COUNT_AT_ONCE(array, item, amount, adds, turn)                                             \
+    if (adds)                                                                                      \
+    add_to(array, item, amount)
+
+#define ADD_AT_ONCE(array, item, amount, adds, turn)                                               \
+    if (adds)                                                                                      \
+        (array)[item] += amount;                                                                   \
+    __syncwarp(WHOLE_WARP)
+
+#define ADD_IN_TURN(array, item, amount, adds, turn)                                               \
+    for (unsigned waiting = warp_bits(adds); waiting;) {                                           \
+        const bool is_due = warp_value(turn, lowest_bit(waiting)) == turn && (adds);               \
+        ADD_AT_ONCE(array, item, amount, is_due, turn);                                            \
+        waiting &= ~warp_bits(is_due);                                                             \
+    }

@@ -1,0 +1,10 @@
+/* Makes the lists of a sparse `when` from the bitmap that the device has worked out. */
+#ifndef NB_PLUGIN_WIRING_H
+#define NB_PLUGIN_WIRING_H
+
+#include "plugin/engine.h"
+
+/* Gives NULL; or if some list has too little room, the counts of synapses by the groups' ids. */
+const int64_t *list_synapses(Engine *engine, Arena *arena);
+
+#endif
