@@ -218,6 +218,9 @@ static Meeting meeting_at(Limits *limits, Secants *s, Node *above, Node *below, 
         return (Meeting){APART};
     value_at_start(s, above); /* a zero times a pole is no zero */
     value_at_start(s, below);
+    FOR_EACH (divisor, s->divisors)
+        if (!is_constant(test, 1))
+            test = both(g, test, opposite(g, cancels(g, divisor, &(Terms){0})));
     above = secant_slope(s, above);
     below = secant_slope(s, below);
     if (s->has_failed || !above || !below)

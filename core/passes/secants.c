@@ -28,6 +28,8 @@ static Node *value_rule(Rewrite *pass, Node *node) {
                        ? !isfinite(value->number)
                        : value->op == OP_DIVIDE && is_constant(value->operands[1], 0);
     s->has_failed |= is_pole;
+    if (node->op == OP_DIVIDE && varies(s, node->operands[1]))
+        PUSH(s->g->arena, s->divisors, rewrite(pass, node->operands[1]));
     return simplified(s->g, value);
 }
 
@@ -162,6 +164,7 @@ void start_at(Secants *s, Node *x0) {
     s->x0 = x0;
     s->values = rewrite_pass(s->g, value_rule, s);
     s->slopes = rewrite_pass(s->g, slope_rule, s);
+    s->divisors = (Nodes){0};
     s->has_failed = false;
 }
 

@@ -10,6 +10,7 @@ typedef struct Secants {
     Node *x, *x0;
     Map varying; /* the nodes that count as made from x, itself included */
     Rewrite values, slopes;
+    Nodes divisors;  /* at x0, of those that are made from x */
     bool has_failed; /* at a pole, or an operation that has no divided difference */
 } Secants;
 

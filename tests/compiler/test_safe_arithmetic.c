@@ -44,6 +44,7 @@ static Wide second_exprel(Wide x) {
     F("(X - top) / tanh((X - bottom) / k) / k", 1 / over_itself(tanhl, (x + 35) / 10), -35, 30)    \
     F("X / (exp(X) - exp(-X))", 0.5L / over_itself(sinhl, x), 0, 60)                               \
     F("X / (k * sinh(X) * other) * 20", 1 / over_itself(sinhl, x), 0, 200)                         \
+    F("(X - top) * (1 + 1 / (X - bottom)) / (X + 35) / k", (1 + 1 / (x + 35)) / 10, -30, 2)        \
     F("sin(X) / X", over_itself(sinl, x), 0, 20)                                                   \
     F("(1 - cos(X)) / X^2", powl(over_itself(sinl, x / 2), 2) / 2, 0, 20)                          \
     F("(exp(X) - 1 - X) / X^2", second_exprel(x), 0, 2)                                            \
