@@ -215,7 +215,7 @@ static Meeting meeting_at(Limits *limits, Secants *s, Node *above, Node *below, 
     bool may_meet =
         !is_constant(test, 0) && !is_dynamic(root) && is_dynamic(below) && !terms.has_lone_term;
     if (!is_constant(test, 1) && !may_meet)
-        return (Meeting){APART};
+        return (Meeting){.kind = APART};
     value_at_start(s, above); /* a zero times a pole is no zero */
     value_at_start(s, below);
     FOR_EACH (divisor, s->divisors)
@@ -224,7 +224,7 @@ static Meeting meeting_at(Limits *limits, Secants *s, Node *above, Node *below, 
     above = secant_slope(s, above);
     below = secant_slope(s, below);
     if (s->has_failed || !above || !below)
-        return (Meeting){APART};
+        return (Meeting){.kind = APART};
     return (Meeting){is_constant(test, 1) ? ALWAYS
                      : terms.has_states   ? BY_VALUES_OF_MANY_TERMS
                                           : BY_VALUES,
@@ -238,7 +238,7 @@ static Meeting find_meeting(Limits *limits, Node *above, Node *below) {
     add_crown(&all, below);
     int lower_count = all.count, tried = 0;
     add_crown(&all, above);
-    Meeting best = {APART};
+    Meeting best = {.kind = APART};
     for (int k = lower_count - 1; k >= 0 && tried < MOST_PIVOTS && best.kind != ALWAYS; k--) {
         Node *x = all.nodes[k];
         if (!is_in(&upper, x) || !is_floating(x->type) || is_dynamic(x) != is_dynamic(below))
@@ -248,7 +248,8 @@ static Meeting find_meeting(Limits *limits, Node *above, Node *below) {
         Node *sides[] = {below, above};
         for (int side = 0; side < COUNT_OF(sides); side++) {
             Node *root = solved(s, sides[side], number(limits->g, 0), MOST_FORKS);
-            Meeting found = root ? meeting_at(limits, s, above, below, root) : (Meeting){APART};
+            Meeting found =
+                root ? meeting_at(limits, s, above, below, root) : (Meeting){.kind = APART};
             best = found.kind > best.kind ? found : best;
         }
     }
@@ -354,7 +355,7 @@ static bool take_limit(Limits *limits, Product *product, int divisor, int order)
     Product rest = *product;
     Node *below = rest.factors[divisor], *one = number(limits->g, 1);
     Node *above = take_partners(limits, &rest, below);
-    Meeting meeting = above ? meeting_of(limits, above, below) : (Meeting){APART};
+    Meeting meeting = above ? meeting_of(limits, above, below) : (Meeting){.kind = APART};
     if (meeting.kind == APART)
         return false;
     rest.factors[divisor] = one;

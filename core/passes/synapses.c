@@ -28,7 +28,9 @@ typedef struct Factors {
 
 static void sort_factors(Graph *g, Factors *factors, Node *node) {
     enum { MOST_FACTORS = 16 };
-    if (node->op == OP_MULTIPLY && node->group && is_floating(node->type) &&
+    /* Taken apart, a power such as (post.ca / kd)^6 could leave float32's range. */
+    bool is_square = node->operands[0] == node->operands[1];
+    if (node->op == OP_MULTIPLY && !is_square && node->group && is_floating(node->type) &&
         ++factors->count < MOST_FACTORS) {
         sort_factors(g, factors, node->operands[0]);
         sort_factors(g, factors, node->operands[1]);

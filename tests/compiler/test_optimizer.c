@@ -207,6 +207,18 @@ static void is_safe_at_any_size(int seed) {
     ck_assert_int_gt(compared, TERMS * POINTS / 2);
 }
 
+/* Factors of the target leave a sum, but a power of its state alone would underflow. */
+TEST(a_hill_term_in_molar_stays_whole_in_a_sum) {
+    nb_batch *batch = open_configured(json_text(
+        "{'version': 1, 'dt': 1, 'method': 'euler', 'populations': {"
+        " 'a': {'size': 16, 'state': {'x': 1}},"
+        " 'b': {'state': {'ca': 4e-9, 'y': 0}, 'receives': ['s'], 'equations': ['dy/dt = s']}},"
+        " 'projections': {'p': {'from': 'a', 'to': 'b', 'parameters': {'kd': '2e-9 + 0 * i'},"
+        "  'equations': ['post.s += pre.x * (post.ca / kd)^6']}}}"));
+    step(batch, 1);
+    assert_close("y", get_values(batch, "b.y"), values_of("[[1024]]"), 1e-5, 0);
+}
+
 __attribute__((constructor)) static void add_seeds(void) {
     add_seeded_test("is_safe_at_any_size", is_safe_at_any_size, 0, 2);
     add_seeded_test("agrees_with_the_plain_form",
