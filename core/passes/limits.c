@@ -121,6 +121,8 @@ static Node *solved(Secants *s, Node *f, Node *target, int forks) {
         return NULL;
     if (f == s->x)
         return target;
+    if (f->op == OP_POWER && is_constant(target, 1)) /* of a base of 1, or an exponent of 0 */
+        return solved(s, x[!varies(s, x[0])], number(s->g, varies(s, x[0])), forks);
     if (!has_class(f, CLASS_ARITHMETIC))
         return solved(s, x[0], inverse_at(s->g, f, target), forks);
     if (f->arity == 2 && varies(s, x[0]) && varies(s, x[1]))

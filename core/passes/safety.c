@@ -1,6 +1,7 @@
 /* Rewrites a network's equations so that they are finite wherever their limit is: a false
  * comparison makes a product 0, no exponential overflows in a result of modest size, and 0/0 is
  * taken out of quotients. The rules look at the text alone, never at a parameter's value. */
+#include "core/expr/polynomial.h"
 #include "core/expr/product.h"
 #include "core/passes/limits.h"
 #include "core/passes/passes.h"
@@ -51,33 +52,53 @@ static Node *gate_products(Rewrite *pass, Node *node) {
     return labelled(result, node->label);
 }
 
-/* If the node is b exp(u) with a constant b above 0, gives u + log b. */
-static Node *exponent_in(Graph *g, Node *node) {
-    Node *const *x = node->operands;
-    for (int k = 0; k < 2 && node->op == OP_MULTIPLY; k++)
-        if (x[k]->op == OP_CONSTANT && x[k]->number > 0 && x[1 - k]->op == OP_EXP)
-            return plus(g, x[1 - k]->operands[0], log(x[k]->number));
-    return node->op == OP_EXP ? x[0] : NULL;
+/* The logarithm of a fixed b, of exp(u), or of their product; otherwise NULL. It is one only where
+ * *is_valid holds. */
+static Node *logarithm_of(Graph *g, Node *term, Node **is_valid) {
+    Node *const *x = term->operands;
+    if (term->op == OP_EXP)
+        return x[0];
+    if (!is_dynamic(term)) {
+        *is_valid = both(g, *is_valid, less(g, number(g, 0), term));
+        return apply1(g, OP_LOG, term);
+    }
+    for (int k = 0; k < 2 && term->op == OP_MULTIPLY; k++)
+        if (!is_dynamic(x[k]) && x[1 - k]->op == OP_EXP)
+            return add(g, x[1 - k]->operands[0], logarithm_of(g, x[k], is_valid));
+    return NULL;
 }
 
-/* log(c + exp(u)) is log c + softplus(u - log c). */
+/* log(exp(a) + exp(b)) is a + softplus(b - a), for the a that is fixed, or else the larger. */
 static Node *with_softplus(Graph *g, Node *node) {
     Op op = node->op;
     if (op != OP_LOG && op != OP_LOG1P && op != OP_LOG2 && op != OP_LOG10)
         return node;
     Node *sum = op == OP_LOG1P ? plus(g, node->operands[0], 1) : node->operands[0];
-    for (int k = 0; k < 2 && sum->op == OP_ADD; k++) {
-        Node *c = sum->operands[k], *u = exponent_in(g, sum->operands[1 - k]);
-        if (!u || c->op != OP_CONSTANT || !(c->number > 0))
-            continue;
-        double shift = log(c->number);
-        Node *natural = plus(g, apply1(g, OP_SOFTPLUS, plus(g, u, -shift)), shift);
-        return times(g, natural, op == OP_LOG2 ? M_LOG2E : op == OP_LOG10 ? M_LOG10E : 1);
-    }
-    return node;
+    if (sum->op != OP_ADD)
+        return node;
+    Node *const *x = sum->operands, *is_valid = truth(g, true);
+    Node *first = logarithm_of(g, x[0], &is_valid), *second = logarithm_of(g, x[1], &is_valid);
+    if (!first || !second || (!is_dynamic(sum) && x[0]->op != OP_EXP && x[1]->op != OP_EXP))
+        return node;
+    Node *swaps = is_dynamic(first) == is_dynamic(second) ? less(g, first, second)
+                                                          : truth(g, is_dynamic(first));
+    Node *a = choose(g, swaps, second, first), *b = choose(g, swaps, first, second);
+    Node *natural = add(g, a, apply1(g, OP_SOFTPLUS, subtract(g, b, a)));
+    Node *safe = times(g, natural, op == OP_LOG2 ? M_LOG2E : op == OP_LOG10 ? M_LOG10E : 1);
+    return apply3(g, OP_LAZY_SELECT, opposite(g, is_valid), node, convert(g, safe, node->type));
 }
 
-/* The sum over the exponential; *cancels is set if that stands in one of its terms. */
+/* Whether two exponentials overflow on the same side, if their parameters are positive. */
+static bool grow_together(Node *a, Node *b) {
+    Polynomial p = expand(a->operands[0], USUAL_DEPTH), q = expand(b->operands[0], USUAL_DEPTH);
+    Monomial ratio = {.coefficient = 1};
+    bool is_alike = a == b || (is_multiple(&p, &q, &ratio) && ratio.coefficient > 0);
+    for (int k = 0; is_alike && k < ratio.count; k++)
+        is_alike = !is_dynamic(ratio.atoms[k]);
+    return is_alike;
+}
+
+/* The sum over the exponential; *cancels is set if one of its terms grows with that. */
 static Node *over_exponential(Graph *g, Node *sum, Node *exponential, bool *cancels, int depth) {
     Node *const *x = sum->operands, *u = exponential->operands[0];
     if (depth && (sum->op == OP_ADD || sum->op == OP_SUBTRACT)) {
@@ -91,7 +112,7 @@ static Node *over_exponential(Graph *g, Node *sum, Node *exponential, bool *canc
         Node *factor = term.factors[k];
         if (factor->op != OP_EXP || term.powers[k] < 0)
             continue;
-        *cancels |= factor == exponential;
+        *cancels |= grow_together(factor, exponential);
         term.factors[k] = factor == exponential
                               ? number(g, 1)
                               : apply1(g, OP_EXP, subtract(g, factor->operands[0], u));

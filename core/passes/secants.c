@@ -7,6 +7,8 @@
 
 /* (x - y) / k is 0 at x = y, and its exponential 1. */
 static Node *simplified(Graph *g, Node *node) {
+    if (node->op == OP_POWER && is_constant(node->operands[0], 1))
+        return node->operands[0];
     if (!has_class(node, CLASS_ARITHMETIC))
         return node;
     Polynomial p = expand(node, USUAL_DEPTH);
@@ -96,6 +98,26 @@ static Node *of_function(Secants *s, Node *f) {
     }
 }
 
+/* One operand varies. A base that has changed its sign is far from where it was. */
+static Node *of_power(Secants *s, Node *f) {
+    Graph *g = s->g;
+    Node *base = f->operands[0], *power = f->operands[1], *base0 = value_at_start(s, base);
+    s->has_failed |= varies(s, base) && (varies(s, power) || is_constant(base0, 0));
+    if (!varies(s, base)) {
+        Node *rate = apply1(g, OP_LOG, base);
+        Node *outer = of_exponential(g, multiply(g, rate, power),
+                                     multiply(g, rate, value_at_start(s, power)));
+        return sparse_multiply(g, multiply(g, rate, outer), secant_slope(s, power));
+    }
+    Node *f0 = value_at_start(s, f), *ratio = divide(g, base, base0);
+    Node *growth = apply1(g, OP_EXPREL, multiply(g, power, apply1(g, OP_LOG, ratio)));
+    Node *near =
+        multiply(g, multiply(g, multiply(g, f0, power), growth), of_logarithm(g, base, base0));
+    Node *far = divide(g, subtract(g, f, f0), subtract(g, base, base0));
+    return sparse_multiply(g, apply3(g, OP_LAZY_SELECT, within(g, ratio, 0.5, 2), near, far),
+                           secant_slope(s, base));
+}
+
 /* The branch that x0 does not take is away from it, and a plain quotient serves. */
 static Node *of_choice(Secants *s, Node *f) {
     Graph *g = s->g;
@@ -140,6 +162,7 @@ static Node *slope_rule(Rewrite *pass, Node *f) {
     case OP_SUBTRACT: return sparse_subtract(g, rewrite(pass, x[0]), rewrite(pass, x[1]));
     case OP_MULTIPLY: return of_product(s, x[0], x[1]);
     case OP_DIVIDE: return of_quotient(s, f);
+    case OP_POWER: return of_power(s, f);
     case OP_SELECT:
     case OP_LAZY_SELECT: return of_choice(s, f);
     default: break;

@@ -48,6 +48,15 @@ static Node *sloping_factor(Rewrite *derivative, Node *node) {
     return node;
 }
 
+/* a / tau - b / tau is (a - b) / tau. */
+static Node *over_common_divisor(Graph *g, Node *drift) {
+    Node *const *x = drift->operands;
+    if ((drift->op != OP_ADD && drift->op != OP_SUBTRACT) || x[0]->op != OP_DIVIDE ||
+        x[1]->op != OP_DIVIDE || x[0]->operands[1] != x[1]->operands[1])
+        return drift;
+    return divide(g, apply2(g, drift->op, x[0]->operands[0], x[1]->operands[0]), x[0]->operands[1]);
+}
+
 /* A choice between parameters is still float64. */
 static Node *slope_of(Rewrite *derivative, Node *x, Node *drift) {
     Node *slope = rewrite(derivative, drift);
@@ -58,6 +67,7 @@ static Node *slope_of(Rewrite *derivative, Node *x, Node *drift) {
  * rate), which an infinite rate leaves finite. */
 static Node *change_of(Rewrite *derivative, Node *x, Node *drift, double dt) {
     Graph *g = derivative->g;
+    drift = over_common_divisor(g, drift);
     Node *slope = slope_of(derivative, x, drift);
     if (!slope)
         return times(g, drift, dt);

@@ -45,6 +45,12 @@ static Wide second_exprel(Wide x) {
     F("X / (exp(X) - exp(-X))", 0.5L / over_itself(sinhl, x), 0, 60)                               \
     F("X / (k * sinh(X) * other) * 20", 1 / over_itself(sinhl, x), 0, 200)                         \
     F("(X - top) * (1 + 1 / (X - bottom)) / (X + 35) / k", (1 + 1 / (x + 35)) / 10, -30, 2)        \
+    F("X / (1 - b^(-X / k)) / k", 1 / logl(2.2L) / exprel(-x / 10 * logl(2.2L)), 0, 30)            \
+    F("(X^b - 1) / (X - 1)", 2.2L * exprel(2.2L * logl(x)) / exprel(logl(x)), 1, 0.9)              \
+    F("log(1 + b * exp(X)) / 1000", log1pl(2.2L * expl(x)) / 1000, 0, 2000)                        \
+    F("log(k + minus * exp(X))", logl(10 - expl(x)), 0, 1)                                         \
+    F("log(exp(X) + exp(other)) / 1000", logl(expl(x) + expl(2)) / 1000, 2, 2000)                  \
+    F("exp(a * X) / (1 + exp(X))", expl(0.055L * x) * logistic(-x), 0, 2000)                       \
     F("sin(X) / X", over_itself(sinl, x), 0, 20)                                                   \
     F("(1 - cos(X)) / X^2", powl(over_itself(sinl, x / 2), 2) / 2, 0, 20)                          \
     F("(exp(X) - 1 - X) / X^2", second_exprel(x), 0, 2)                                            \
@@ -166,6 +172,7 @@ TEST_EACH(a_time_constant_of_zero_gives_the_goal_at_once, 4) {
         "(1.2 - 2 * X) * 3 / (2 * none)",
         "(0.6 - X) / (2 / (1 + exp(2000 * one)))",
         "0.6 / zero - X / zero + 5",
+        "0.6 / none - X / none",
         "(1 - X - one * (X - 0.2)) / zero",
         "(one > 0) * (0.6 - X) / none",
         "(0.6 - X) / zero + 0.01 * xi_a",

@@ -26,6 +26,7 @@ static const struct {
     {"batch/0/set/a.tau[1]", ""},
     {"record/r/of", "a.v + "},
     {"measure/m/of", "p.w * "},
+    {"populations/b/spike/rearm", ""},
 };
 
 static void set_at(json_t *json, char *path, json_t *value) {
@@ -41,7 +42,8 @@ static void set_at(json_t *json, char *path, json_t *value) {
 }
 
 int fuzz_expression(const uint8_t *bytes, size_t count) {
-    static const char *const methods[] = {"euler", "exp_euler", "rk2", "rk4", "rosenbrock"};
+    static const char *const methods[] = {"euler",      "exp_euler", "rk2",  "rk4",
+                                          "rosenbrock", "staggered", "exact"};
     if (count < CHOICE_BYTES)
         return 0;
     Arena arena = {0};
