@@ -29,7 +29,7 @@ FOR_EACH_CORE = {
 EVERYDAY = ["song", "plastic", "brunel", "reservoir", "whole_brain", "kuramoto"]
 WORKLOADS = [*FOR_EACH_CORE, *EVERYDAY]
 PEERS = {"jax": ["cpu", "cuda"], "brian2": ["cpu"]}
-CPU_SHARE = 1 / 256  # of the batches of stream, overlap, raster and configure
+CPU_SHARE = 1 / 256  # of the batches of stream, overlap, raster, stop and configure
 SPEED = "giga_neuron_ticks_per_second"
 UNIT = "10^9 neuron-ticks a second"
 SPEED_LINE = re.compile(r"\w+ (\w+) .* ([\d.]+) (?:G neuron-ticks|GB)/s(?: +check (\S+))?")
@@ -153,6 +153,14 @@ class Report:
                 f"{plain:.1f} ms without the record; check {check_text(figures)}\n"
             )
 
+    def stop(self) -> None:
+        for figures in self.measure_share("stop"):
+            seconds, plain = figures["seconds"], figures["plain_seconds"]
+            print(
+                f"stop: {seconds:.3g} s with seven of eight stopped, {seconds / plain:.2f} of the {plain:.3g} s "
+                f"without; check {check_text(figures)}\n"
+            )
+
     def stream(self) -> None:
         for figures in self.measure_share("stream"):
             rate, pinned = figures["gigabytes_per_second"], self.by_hand.get("pinned_copy")
@@ -224,7 +232,7 @@ class Report:
         print_table(f"{UNIT} (in brackets: how many times as long)", rows)
 
 
-USUAL_PARTS = ["speed", "single", "stream", "overlap", "raster", "cycle", "configure", "ridge"]
+USUAL_PARTS = ["speed", "single", "stream", "overlap", "raster", "stop", "cycle", "configure", "ridge"]
 PARTS = [*USUAL_PARTS, "threads", "scaling", "variants"]
 
 

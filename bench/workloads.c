@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { FRAMES_IN_FLIGHT = 3, STREAM_TICKS = 500, OVERLAP_STEPS = 20, OVERLAP_EVERY = 20 };
+enum { STOP_TIME = 100, STOP_DURATION = 1000 };
 enum { CYCLE_UNITS = 8, CYCLES_A_REPEAT = 200 };
 
 static const struct {
@@ -238,6 +239,46 @@ static json_t *measure_raster(const Settings *settings) {
     return figures;
 }
 
+/* stop */
+
+/* An eighth runs on, and counts exactly the spikes that it does without `stop`. */
+static bool survivors_are_right(const Run *run, const Run *whole) {
+    const double *counts = run->check.data, *expected = whole->check.data;
+    double *stopped = need(calloc((size_t)run->simulations, sizeof *stopped)), running = 0;
+    must(run->batch, nb.get(run->batch, "stopped",
+                            &(nb_array){stopped, NB_FLOAT64, NB_HOST, 1, {run->simulations}}));
+    bool right = true;
+    for (int64_t k = 0; k < run->simulations; k++) {
+        running += isnan(stopped[k]) ? 1 : 0;
+        right &= isnan(stopped[k]) ? counts[k] == expected[k] : stopped[k] == STOP_TIME;
+    }
+    free(stopped);
+    return right && fabs(running / (double)run->simulations - 0.125) < 0.01;
+}
+
+/* Those that run on lie scattered, so no warp or vector falls idle by itself. */
+static json_t *measure_stop(const Settings *settings) {
+    json_t *config = load_workload(settings, "hh", 1);
+    json_object_set_new(config, "duration", json_integer(STOP_DURATION));
+    Run whole = start_run(settings, "hh", config);
+    json_object_set_new(config, "stop",
+                        json_pack("{ss si}", "when", "(index(current) + index(potassium)) % 8 != 0",
+                                  "every", STOP_TIME));
+    Run run = start_run(settings, "hh", config);
+    double plain =
+        median_time(time_pass, &(Pass){.run = &whole, .step_ticks = run.ticks}, settings->repeats);
+    double seconds =
+        median_time(time_pass, &(Pass){.run = &run, .step_ticks = run.ticks}, settings->repeats);
+    json_t *figures = figures_of(&run, "stop");
+    json_object_set_new(figures, "right", json_boolean(survivors_are_right(&run, &whole)));
+    put(figures, "seconds", seconds);
+    put(figures, "plain_seconds", plain);
+    end_run(&run);
+    end_run(&whole);
+    json_decref(config);
+    return figures;
+}
+
 /* cycle */
 
 static double expected_loss(const float *weights, int64_t ticks) {
@@ -324,6 +365,8 @@ json_t *measure_workload(const Settings *settings, const char *name) {
         return measure_overlap(settings);
     if (strcmp(name, "raster") == 0)
         return measure_raster(settings);
+    if (strcmp(name, "stop") == 0)
+        return measure_stop(settings);
     if (strcmp(name, "cycle") == 0)
         return measure_cycle(settings);
     if (strcmp(name, "configure") == 0)

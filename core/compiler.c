@@ -26,6 +26,9 @@ static void summarize(Compiled *compiled, const Program *p) {
     compiled->team = layout->team;
     compiled->threads = layout->threads;
     compiled->blocks = layout->blocks;
+    compiled->block_simulations = layout->width * layout->threads / layout->team;
+    compiled->order = p->order;
+    compiled->matrix_rows = p->matrix_rows;
     compiled->value_threads = layout->value_threads;
     compiled->work = layout->work;
     compiled->spike_rings = NEW_ARRAY(p->net->arena, const Variable *, p->net->populations.count);

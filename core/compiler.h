@@ -19,11 +19,14 @@ typedef struct Compiled {
     Sinks sinks;
     const Variable **spike_rings; /* by the population's id; NULL if it has none */
 
-    int team;          /* lanes that run one simulation */
-    int threads;       /* in a block of the step kernel */
-    int64_t blocks;    /* that run the held simulations */
-    int value_threads; /* in a block of the value kernel */
-    double work;       /* about the operations in one tick of one simulation */
+    int team;              /* lanes that run one simulation */
+    int threads;           /* in a block of the step kernel */
+    int64_t blocks;        /* that run the held simulations */
+    int block_simulations; /* that each runs */
+    int value_threads;     /* in a block of the value kernel */
+    double work;           /* about the operations in one tick of one simulation */
+
+    const Variable *order, *matrix_rows; /* as in the Program; either may be NULL */
 
     LIST(Dump) dumps;
     const struct Program *program;

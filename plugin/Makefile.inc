@@ -20,6 +20,7 @@ plugin_libplugin_la_SOURCES += plugin/runtime.c plugin/runtime.h
 plugin_libplugin_la_SOURCES += plugin/shapes.c plugin/shapes.h
 plugin_libplugin_la_SOURCES += plugin/spikes.c plugin/spikes.h
 plugin_libplugin_la_SOURCES += plugin/staging.c plugin/staging.h
+plugin_libplugin_la_SOURCES += plugin/stopping.c plugin/stopping.h
 plugin_libplugin_la_SOURCES += plugin/timing.c plugin/timing.h
 plugin_libplugin_la_SOURCES += plugin/wiring.c plugin/wiring.h
 plugin_libplugin_la_SOURCES += plugin/writer.c plugin/writer.h

@@ -4,6 +4,7 @@
 #include "plugin/batch.h"
 #include "plugin/jobs.h"
 #include "plugin/staging.h"
+#include "plugin/stopping.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -260,6 +261,7 @@ static void load_arrays(void *context) {
             load_array(engine, array, map_get(loading->entries, array->name));
     engine->tick = loading->header->tick;
     engine->run = loading->header->run;
+    reload_roster(engine);
     resume_from_load(engine, loading->header->format == 1);
 }
 

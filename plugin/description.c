@@ -136,8 +136,7 @@ static void put_selection(Text *json, Listing *listing, const char *dimension, S
 static void put_coordinates(Text *json, Listing *listing, const Network *net,
                             const Output *output) {
     Selection neurons = output->neurons, simulations = output->simulations;
-    bool is_spike_record = output->section == SECTION_RECORD && !output->of;
-    if (is_spike_record)
+    if (is_raster(output))
         return;
     if (neurons.items && !output->across && output->section != SECTION_READOUT)
         put_selection(json, listing, output->elements.dims[0], neurons);
@@ -156,9 +155,18 @@ static void put_coordinates(Text *json, Listing *listing, const Network *net,
     put_close(json, ']');
 }
 
-/* `window` is a record's, or NULL. */
+static void put_window(Text *json, const Output *record) {
+    put_whole(json, "from", record->window.from - (record->span - 1));
+    put_whole(json, "every", record->window.every);
+    if (record->window.to < MAX_TICKS)
+        put_whole(json, "to", record->window.to);
+    if (record->is_of_spikes && !is_raster(record))
+        put_whole(json, "bin", record->span);
+}
+
+/* `record` is NULL for an array of the table. */
 static void put_array(Text *json, Listing *listing, const char *name, const char *kind,
-                      int32_t dtype, Shape shape, bool is_writable, const Window *window) {
+                      int32_t dtype, Shape shape, bool is_writable, const Output *record) {
     list_array(json, listing, (Listed){name, kind, dtype, shape});
     put_open(json, name, '{');
     put_text(json, "kind", kind);
@@ -166,33 +174,29 @@ static void put_array(Text *json, Listing *listing, const char *name, const char
     put_texts(json, "dims", shape.dims, shape.ndim);
     put_wholes(json, "shape", shape.extents, shape.ndim);
     put_truth(json, "writable", is_writable);
-    if (window) {
-        put_whole(json, "from", window->from);
-        put_whole(json, "every", window->every);
-    }
-    if (window && window->to < MAX_TICKS)
-        put_whole(json, "to", window->to);
+    if (record)
+        put_window(json, record);
     put_close(json, '}');
 }
 
 static void put_record(Text *json, Listing *listing, const Network *net, const Output *output) {
     Shape shape = {0};
-    const Window *window = &output->window;
-    add_dimension(&shape, dimension_of(json, net, output, output->of ? "time" : "spike"), -1);
-    if (!output->of) {
+    add_dimension(&shape, dimension_of(json, net, output, is_raster(output) ? "spike" : "time"),
+                  -1);
+    if (is_raster(output)) {
         add_dimension(&shape, dimension_of(json, net, output, "field"), 3);
-        put_array(json, listing, output->name, "spikes", NB_INT64, shape, false, window);
+        put_array(json, listing, output->name, "spikes", NB_INT64, shape, false, output);
         return;
     }
     put_array(json, listing, formatted(json->arena, "%s.tick", output->name), "ticks", NB_INT64,
-              shape, false, window);
+              shape, false, output);
     add_dimension(&shape,
                   output->simulations.items ? dimension_of(json, net, output, "simulation")
                                             : "simulation",
                   output->simulations.count);
     for (int d = 0; d < output->elements.ndim; d++)
         add_dimension(&shape, output->elements.dims[d], output->elements.extents[d]);
-    put_array(json, listing, output->name, "record", dtype_of(net->g->real), shape, false, window);
+    put_array(json, listing, output->name, "record", dtype_of(net->g->real), shape, false, output);
 }
 
 static void put_arrays(Text *json, Listing *listing, const Compiled *c) {

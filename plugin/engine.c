@@ -6,6 +6,7 @@
 #include "plugin/jobs.h"
 #include "plugin/migration.h"
 #include "plugin/result.h"
+#include "plugin/stopping.h"
 #include "plugin/wiring.h"
 
 #include <errno.h>
@@ -169,6 +170,7 @@ const int64_t *engine_start(Engine *engine, Arena *arena) {
     device->ops->bind(device, engine->values, engine->arrays, engine->net->arrays.count);
     FOR_EACH (array, engine->net->arrays)
         fill_array(engine, array);
+    start_roster(engine);
     run_wiring_jobs(engine);
     const int64_t *synapses = list_synapses(engine, arena);
     if (!synapses)

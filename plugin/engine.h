@@ -10,6 +10,7 @@
 /* What the host knows of an array in the table. */
 typedef struct Slot {
     bool is_set;     /* by the host: a parameter follows nothing, a state is pinned until a reset */
+    bool is_needed;  /* a measure, by the result that is being worked out */
     bool is_changed; /* and what follows it is not yet worked out again */
     int view;        /* the job to run before the host looks, or -1 */
     int getter, setter, saver,
@@ -21,6 +22,13 @@ typedef struct Buffer {
     char *memory;
     Event *written, *drained;
 } Buffer;
+
+/* Which simulations the step kernel runs; see stopping.c. */
+typedef struct Roster {
+    double *stop_ticks; /* as on the device, while any has stopped */
+    int32_t *order;
+    int64_t stopped, entries; /* the second: of the order, or without one the held simulations */
+} Roster;
 
 typedef struct Engine {
     Arena arena;
@@ -50,6 +58,7 @@ typedef struct Engine {
     Buffer buffers[2];
     int next_buffer;
     Timing timing;
+    Roster roster;
 } Engine;
 
 typedef struct Planning {

@@ -5,6 +5,7 @@
 #include "plugin/spikes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { PART_ALIGNMENT = 64 };
@@ -36,6 +37,10 @@ static void attach_slab(void *context) {
     for (int k = 0; k < frame->manifest->tracks.count; k++) {
         frame->parts[k].samples = at;
         at += part_bytes(tracks[k], frame->parts[k].count);
+        if (frame->manifest->may_stop && tracks[k]->ticks_name &&
+            part_bytes(tracks[k], frame->parts[k].count))
+            frame->parts[k].stop_ticks =
+                allocate((size_t)tracks[k]->form.shape[1] * sizeof(double));
     }
 }
 
@@ -75,13 +80,40 @@ void frame_free(nb_frame *frame) {
     if (!frame)
         return;
     frame_stop_counting(frame);
-    for (int k = 0; k < frame->manifest->tracks.count; k++)
+    for (int k = 0; k < frame->manifest->tracks.count; k++) {
         give_rows_back(frame->runtime, frame->parts[k].rows);
+        free(frame->parts[k].stop_ticks);
+    }
     give_slab_back(frame->runtime, frame->slab);
     manifest_release(frame->manifest);
     runtime_release(frame->runtime);
     pthread_mutex_destroy(&frame->reading);
     free(frame);
+}
+
+static int64_t tick_of_sample(const nb_frame *frame, const Track *track, int64_t sample) {
+    Window window = track->window;
+    return window.from + (samples_before(window, frame->first_tick) + sample) * window.every;
+}
+
+static void fill_with_nan(char *samples, int64_t first, int64_t count, int32_t dtype) {
+    for (int64_t k = first; k < first + count; k++)
+        if (dtype == NB_FLOAT32)
+            ((float *)samples)[k] = NAN;
+        else
+            ((double *)samples)[k] = NAN;
+}
+
+/* No launch writes the samples of a simulation that has stopped. */
+static void blank_stopped(const nb_frame *frame, const Track *track, const Part *part) {
+    int64_t rows = track->form.shape[1], items = array_count(&track->form) / rows;
+    for (int64_t sample = 0; sample < part->count; sample++) {
+        double tick = (double)tick_of_sample(frame, track, sample);
+        for (int64_t row = 0; row < rows; row++)
+            if (part->stop_ticks[row] <= tick)
+                fill_with_nan(part->samples, (sample * rows + row) * items, items,
+                              track->form.dtype);
+    }
 }
 
 static void await_samples(nb_frame *frame) {
@@ -95,6 +127,9 @@ static void await_samples(nb_frame *frame) {
         repeat_failure(runtime);
     if (frame->slab)
         runtime->device->ops->wait(runtime->device, frame->slab->filled);
+    for (int k = 0; frame->has_stops && k < frame->manifest->tracks.count; k++)
+        if (frame->parts[k].stop_ticks)
+            blank_stopped(frame, frame->manifest->tracks.items[k], &frame->parts[k]);
     frame->has_arrived = true;
 }
 
@@ -105,12 +140,6 @@ typedef struct Reading {
     bool wants_rows;
     Arena *scratch;
 } Reading;
-
-static int64_t tick_of_sample(const Reading *reading, int64_t sample) {
-    Window window = reading->track->window;
-    return window.from +
-           (samples_before(window, reading->frame->first_tick) + sample) * window.every;
-}
 
 /* Rows do not count against the limit: their number is not known when the step is accepted. */
 static int64_t *room_for_rows(const Reading *reading, int64_t count, int64_t columns) {
@@ -133,11 +162,12 @@ static void make_rows(const Reading *reading) {
     if (reading->track->ticks_name) {
         int64_t *ticks = room_for_rows(reading, part->count, 1);
         for (int64_t k = 0; k < part->count; k++)
-            ticks[k] = tick_of_sample(reading, k);
+            ticks[k] =
+                tick_of_sample(reading->frame, reading->track, k) - (reading->track->span - 1);
     } else {
         Raster raster = {.track = reading->track,
                          .bits = (const uint32_t *)part->samples,
-                         .first_tick = tick_of_sample(reading, 0),
+                         .first_tick = tick_of_sample(reading->frame, reading->track, 0),
                          .ticks = part->count,
                          .threads = reading->frame->runtime->device->threads};
         int64_t spikes = count_spikes(&raster, reading->scratch);

@@ -9,7 +9,8 @@
 typedef struct Part {
     char *samples; /* in the slab */
     int64_t count;
-    Rows rows; /* made when first read: the samples' ticks, or the spikes */
+    double *stop_ticks; /* of each recorded simulation, if samples can be cut short by `stop` */
+    Rows rows;          /* made when first read: the samples' ticks, or the spikes */
     int64_t row_count;
     bool has_rows;
 } Part;
@@ -19,7 +20,8 @@ struct nb_frame {
     Manifest *manifest;
     Slab *slab; /* NULL if nothing is recorded */
     int64_t first_tick;
-    int64_t bytes; /* that it counts against the limit */
+    int64_t bytes;  /* that it counts against the limit */
+    bool has_stops; /* the parts' stop_ticks are filled in */
     pthread_mutex_t reading;
     bool has_arrived; /* under `reading`, as are the parts' rows */
 

@@ -9,7 +9,16 @@ typedef struct Arguments {
     int64_t first_item, items;
 } Arguments;
 
-static void launch_with(Engine *engine, int first, int stop, Arguments arguments) {
+/* The launching thread is behind the host's own. */
+typedef struct Moment {
+    int64_t tick, run;
+} Moment;
+
+static Moment as_the_host_sees(const Engine *engine) {
+    return (Moment){engine->tick, engine->run};
+}
+
+static void launch_at(Engine *engine, Moment moment, int first, int stop, Arguments arguments) {
     const Compiled *c = engine->compiled;
     Device *device = engine->device;
     int64_t items = arguments.items;
@@ -20,7 +29,7 @@ static void launch_with(Engine *engine, int first, int stop, Arguments arguments
     }
     int64_t blocks = divide_up(items, device->is_host ? ITEMS_IN_A_CPU_BLOCK : c->value_threads);
     Launch launch;
-    size_t bytes = start_arguments(engine, &launch, engine->tick, engine->run);
+    size_t bytes = start_arguments(engine, &launch, moment.tick, moment.run);
     launch.first_job = first;
     launch.stop_job = stop;
     launch.first_item = arguments.first_item;
@@ -31,6 +40,10 @@ static void launch_with(Engine *engine, int first, int stop, Arguments arguments
             device, engine->values,
             min64(blocks, (int64_t)BLOCKS_PER_PROCESSOR * device->target.processors), &launch,
             bytes);
+}
+
+static void launch_with(Engine *engine, int first, int stop, Arguments arguments) {
+    launch_at(engine, as_the_host_sees(engine), first, stop, arguments);
 }
 
 static void launch_jobs(Engine *engine, int first, int stop) {
@@ -200,12 +213,42 @@ static const Variable *take_turn(Engine *engine, Turn turn) {
     return turn.array;
 }
 
+static void mark_reads(Engine *engine, const Job *job) {
+    FOR_EACH (read, job->reads)
+        engine->slots[read->slot].is_needed = true;
+}
+
+/* A score's job comes after those of the measures and scores that it reads. */
+static void work_out_measures_for(Engine *engine, Moment moment, int reader) {
+    const Jobs *jobs = &engine->compiled->jobs;
+    if (!jobs->list.items[reader]->reads.count)
+        return;
+    mark_reads(engine, jobs->list.items[reader]);
+    for (int k = reader - 1; k >= jobs->views.first; k--)
+        if (engine->slots[jobs->list.items[k]->to->slot].is_needed)
+            mark_reads(engine, jobs->list.items[k]);
+    for (int k = jobs->views.first; k < reader; k++) {
+        int slot = jobs->list.items[k]->to->slot;
+        if (engine->slots[slot].is_needed)
+            launch_at(engine, moment, k, k + 1, (Arguments){.result = engine->arrays[slot]});
+        engine->slots[slot].is_needed = false;
+    }
+}
+
+void run_stop_test(Engine *engine, int64_t tick, int64_t run) {
+    JobRange test = engine->compiled->jobs.stop_test;
+    work_out_measures_for(engine, (Moment){tick, run}, test.first);
+    launch_at(engine, (Moment){tick, run}, test.first, test.stop, (Arguments){0});
+}
+
 void *prepare_view(Engine *engine, const Variable *array) {
     array = array->turn.array ? take_turn(engine, array->turn) : array;
     Device *device = engine->device;
     const Compiled *c = engine->compiled;
     int view = engine->slots[array->slot].view;
     settle(engine);
+    if (view >= 0)
+        work_out_measures_for(engine, as_the_host_sees(engine), view);
     void *place = array->kind == KIND_MEASURE && view >= 0 && !array->is_packed
                       ? device->ops->landing(device, variable_bytes(array, engine->net->held))
                       : NULL;

@@ -25,6 +25,8 @@ void run_staged_job(Engine *engine, int job, int64_t first_item, int64_t items);
 void settle(Engine *engine);
 /* After a load, works out what is not saved. `is_eager`: synapses were loaded as they are now. */
 void resume_from_load(Engine *engine, bool is_eager);
+/* The launching thread's: marks the simulations that pass the test of `stop` at this tick. */
+void run_stop_test(Engine *engine, int64_t tick, int64_t run);
 /* Settles, and brings an array into the form that hosts see. Gives the place to read it from. */
 void *prepare_view(Engine *engine, const Variable *array);
 

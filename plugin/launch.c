@@ -1,5 +1,7 @@
 #include "plugin/launch.h"
 
+#include "plugin/stopping.h"
+
 #include <math.h>
 
 void prepare_launches(Engine *engine) {
@@ -25,6 +27,7 @@ static int64_t launch_length(const Stretch *stretch, bool is_recording) {
         ticks = min64(ticks, engine->footprint.buffer_ticks);
     FOR_EACH (gather, engine->compiled->sinks.gathers)
         ticks = min64(ticks, ticks_for_samples(gather->window, stretch->tick, gather->capacity));
+    ticks = min64(ticks, ticks_until_stop_test(engine, stretch->tick));
     return min64(ticks, stretch->stop - stretch->tick);
 }
 
@@ -85,28 +88,44 @@ static void gather_moments(const Engine *engine, const Launch *launch) {
     }
 }
 
-int64_t launch_next(Stretch *stretch, nb_frame *frame) {
+/* Where all simulations have stopped, only the frame's rasters are cleared. */
+static int64_t launch_ticks(const Stretch *stretch, nb_frame *frame) {
     Engine *engine = stretch->engine;
-    bool is_recording = frame && frame->slab;
     const Buffer *buffer = NULL;
     Launch launch;
     size_t bytes = start_arguments(engine, &launch, stretch->tick, stretch->run);
     update_timing(&engine->timing, stretch->is_fresh);
-    launch.ticks = (int)launch_length(stretch, is_recording);
+    launch.ticks = (int)launch_length(stretch, frame);
     launch.fresh = stretch->is_fresh;
-    if (is_recording && engine->footprint.buffer_ticks)
+    launch.ordered = engine->roster.entries;
+    int64_t blocks = divide_up(launch.ordered, engine->compiled->block_simulations);
+    if (frame && engine->footprint.buffer_ticks)
         buffer = &engine->buffers[engine->next_buffer ^= 1];
-    if (is_recording)
+    if (frame)
         aim_records(engine, frame, buffer, &launch);
-    bool is_timed = start_timing(&engine->timing, launch.ticks);
-    engine->device->ops->launch(engine->device, engine->step, engine->compiled->blocks, &launch,
-                                bytes);
+    bool is_timed = blocks && start_timing(&engine->timing, launch.ticks);
+    if (blocks)
+        engine->device->ops->launch(engine->device, engine->step, blocks, &launch, bytes);
     if (buffer)
         drain_records(engine, frame, buffer, &launch);
-    gather_moments(engine, &launch);
+    if (blocks)
+        gather_moments(engine, &launch);
     if (is_timed)
         stop_timing(&engine->timing, launch.ticks, launch.fresh);
-    stretch->tick += launch.ticks;
-    stretch->is_fresh = false;
     return launch.ticks;
+}
+
+int64_t launch_next(Stretch *stretch, nb_frame *frame) {
+    Engine *engine = stretch->engine;
+    frame = frame && frame->slab ? frame : NULL;
+    if (stretch->tick == 0)
+        run_all_again(engine);
+    int64_t ticks = engine->roster.entries || frame ? launch_ticks(stretch, frame)
+                                                    : stretch->stop - stretch->tick;
+    stretch->tick += ticks;
+    stretch->is_fresh = false;
+    stop_those_that_pass(engine, stretch->tick, stretch->run);
+    if (frame && stretch->tick == stretch->stop)
+        note_stops(engine, frame);
+    return ticks;
 }

@@ -36,13 +36,15 @@ Manifest *manifest_new(const Compiled *c) {
     Manifest *manifest = allocate(sizeof *manifest);
     Arena *arena = &manifest->arena;
     manifest->owners = 1;
+    manifest->may_stop = c->net->stop.when;
     arena_defer(c->net->arena, release_with_arena, manifest);
     FOR_EACH (record, c->sinks.records) {
         Track *track = NEW(arena, Track);
         *track = (Track){.name = formatted(arena, "%s", record->output->name),
                          .window = record->output->window,
+                         .span = record->output->span,
                          .sample_bytes = record->sample_bytes};
-        if (record->output->of)
+        if (!is_raster(record->output))
             describe_samples(arena, track, record);
         else
             describe_spikes(arena, track, record, c->net);

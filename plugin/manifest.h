@@ -13,6 +13,7 @@ typedef struct Labels {
 typedef struct Track {
     const char *name, *ticks_name; /* the second is NULL for spikes */
     Window window;
+    int64_t span; /* the ticks that a sample covers, up to its own */
     int64_t sample_bytes;
     nb_array form;               /* of one sample, without data */
     Labels simulations, neurons; /* of a tick's spike bits */
@@ -21,6 +22,7 @@ typedef struct Track {
 typedef struct Manifest {
     Arena arena;
     _Atomic int owners;
+    bool may_stop;
     LIST(Track) tracks; /* in the order of the compiled records */
 } Manifest;
 

@@ -23,6 +23,12 @@ typedef enum Op {
     OP_DELAYED, /* (value) at the source, as late as the projection's delay makes it; its Symbol */
     OP_GIVEN,   /* whether a neuron's train of given spikes has one in this tick */
 
+    /* Only in the formulas of results. */
+    OP_MEASURE, /* (index): an item of the result of an Output, until the Tick has an array for it
+                 */
+    OP_AT,      /* (value, index) at one element; the Group */
+    OP_REDUCE,  /* (term), joined for `number` values of NTH; the OpInfo that joins two */
+
     /* Only in a Tick. The scheduler replaces them. */
     OP_PAST,    /* (ticks): what the source put into a delay line that long ago; the Variable */
     OP_ARRIVES, /* (ticks): whether the source fired that long ago */

@@ -113,6 +113,17 @@ static Node *where(Graph *g, Node *condition, Node *a, Node *b) {
     return choose(g, condition, a, b);
 }
 
+static Node *reduction_or_extreme(Parser *p, Mention *m) {
+    bool is_min = same_text(m->name, "min"), is_extreme = is_min || same_text(m->name, "max");
+    arguments(p, m, ")");
+    if (m->count == 1)
+        return p->words->reduce(p->words, m);
+    if (m->count > 2 || !is_extreme)
+        refuse(mention_place(m), "'%s' takes %s, not %d", m->name,
+               is_extreme ? "1 or 2 arguments" : "1 argument", m->count);
+    return apply2(p->g, is_min ? OP_MIN : OP_MAX, m->operands[0], m->operands[1]);
+}
+
 /* call = "index" "(" NAME ")" | NAME "(" arguments ")" */
 static Node *call(Parser *p, Mention *m) {
     if (same_text(m->name, "index")) {
@@ -121,6 +132,10 @@ static Node *call(Parser *p, Mention *m) {
         lexer_expect(p->lexer, ")");
         return p->words->axis_index(p->words, &axis);
     }
+    static const char *const reductions[] = {"sum", "mean", "min", "max"};
+    for (int k = 0; p->words->reduce && k < COUNT_OF(reductions); k++)
+        if (same_text(m->name, reductions[k]))
+            return reduction_or_extreme(p, m);
     int arity = arity_of(p, m);
     arguments(p, m, ")");
     if (m->count != arity)

@@ -23,6 +23,8 @@ struct Vocabulary {
     Node *(*call)(Vocabulary *words, const Mention *mention);
     Node *(*axis_index)(Vocabulary *words, const Mention *axis);
     void (*compared)(Vocabulary *words, Node *comparison, const char *place);
+    /* sum, mean, min and max of one argument; NULL where there are none. */
+    Node *(*reduce)(Vocabulary *words, const Mention *call);
 };
 
 /* Parses all that is left of the lexer's text. */

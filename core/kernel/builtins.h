@@ -7,3 +7,8 @@
 #define EPOCH_TICK (((int)launch.tick + k) & (EPOCH_TICKS - 1))
 #define FIRST_TICK ((double)launch.tick)
 #define FRESH (launch.fresh != 0)
+
+/* Past the entries that run, the last one's simulation is repeated. */
+#define ORDER_AT(entry) ((const int *)nb_arrays[ORDER_SLOT < 0 ? 0 : ORDER_SLOT])[entry]
+#define ORDER_ENTRY(entry)                                                                         \
+    ((entry) < launch.ordered ? ORDER_AT(entry) : ~ORDER_AT(launch.ordered - 1))

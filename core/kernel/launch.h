@@ -10,8 +10,9 @@ enum { MAX_RECORDS = 480 }; /* a launch's arguments are limited to 4 KiB */
 #endif
 
 typedef struct Launch {
-    long long tick;                       /* the first of this launch */
-    long long first, held;                /* simulations */
+    long long tick;        /* the first of this launch */
+    long long first, held; /* simulations */
+    long long ordered;     /* entries of the table `order` that run, if there is one */
     unsigned long long seed_key, run_key; /* for what is drawn once, and anew in each run */
     int ticks;
     short recording, fresh;

@@ -11,8 +11,9 @@ static void add_text(Sha256 *hash, char tag, const char *text) {
 
 /* Whether the object under one of the schema's own keys has the user's names as keys. */
 static bool holds_names(const char *key) {
-    static const char *const keys[] = {"parameters",  "state",  "set",    "models",  "populations",
-                                       "projections", "inputs", "record", "measure", "readouts"};
+    static const char *const keys[] = {"parameters",  "state",       "set",    "models",
+                                       "populations", "projections", "inputs", "record",
+                                       "measure",     "readouts",    "scores"};
     for (int k = 0; k < COUNT_OF(keys); k++)
         if (same_text(key, keys[k]))
             return true;

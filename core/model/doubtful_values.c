@@ -172,15 +172,20 @@ static Node *reaches_fault(Rewrite *pass, Node *node) {
 static void doubt_measure(Network *net, Surveyor *surveyor, const Output *measure) {
     Window window = measure->window;
     window.to = min64(window.to, net->duration);
+    if (same_text(measure->stat, "final") && net->duration >= 0)
+        window = (Window){net->duration, net->duration + 1, 1};
+    Node *value = measure->of;
+    if (measure->when)
+        value = choose(net->g, measure->when, value, number(net->g, 0));
     Map named = {.arena = net->arena};
-    Nodes nodes = nodes_under(net->g, measure->of);
+    Nodes nodes = nodes_under(net->g, value);
     FOR_EACH (node, nodes) {
         const Input *input =
             node->op == OP_CHECKED && !(node->traits & ON_STATE) ? input_of(net, node) : NULL;
         if (!input || input->after != AFTER_FAULT || map_get(&named, input))
             continue;
         Rewrite pass = rewrite_pass(net->g, reaches_fault, node);
-        Node *fault = rewrite(&pass, measure->of);
+        Node *fault = rewrite(&pass, value);
         if (!fault || !survey(surveyor, fault, window).simulations)
             continue;
         map_put(&named, input, input);
@@ -193,6 +198,7 @@ static void doubt_measure(Network *net, Surveyor *surveyor, const Output *measur
 
 void doubt_inputs(Network *net, Surveyor *surveyor) {
     FOR_EACH (output, net->outputs)
-        if (output->section == SECTION_MEASURE && output->of && output->of->traits & ON_INPUT)
+        if (output->section == SECTION_MEASURE && output->of &&
+            (output->of->traits | (output->when ? output->when->traits : 0)) & ON_INPUT)
             doubt_measure(net, surveyor, output);
 }

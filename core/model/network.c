@@ -85,7 +85,7 @@ static void read_settings(Network *net) {
 
 static void claim_names(Network *net) {
     static const char *const sections[] = {"parameters", "inputs",  "populations", "projections",
-                                           "record",     "measure", "readouts"};
+                                           "record",     "measure", "readouts",    "scores"};
     for (int k = 0; k < COUNT_OF(sections); k++) {
         Entry section = member(net, net->root, sections[k]);
         if (json_object_size(section.json) > MAX_SECTION_NAMES &&
@@ -180,6 +180,7 @@ Network *read_network(Arena *arena, const char *config, FileAccess files) {
     FOR_EACH (projection, net->projections)
         count_synapses(net, projection);
     read_outputs(net);
+    read_scores(net);
     check_all_is_read(net);
     digest_network(net);
     return net;
@@ -208,6 +209,8 @@ static void visit_groups(Groups groups, Visitor *visit, void *context) {
 void visit_expressions(Network *net, Visitor *visit, void *context) {
     visit_groups(net->populations, visit, context);
     visit_groups(net->projections, visit, context);
-    FOR_EACH (output, net->outputs)
+    FOR_EACH (output, net->outputs) {
         visit(context, &output->of);
+        visit(context, &output->when);
+    }
 }

@@ -159,7 +159,7 @@ typedef struct Input {
     After after;
 } Input;
 
-typedef enum Section { SECTION_RECORD, SECTION_MEASURE, SECTION_READOUT } Section;
+typedef enum Section { SECTION_RECORD, SECTION_MEASURE, SECTION_READOUT, SECTION_SCORE } Section;
 typedef enum Across { ACROSS_NONE, ACROSS_MEAN, ACROSS_SUM } Across;
 
 /* The ticks from, from + every, ... before `to`. */
@@ -179,15 +179,19 @@ typedef struct Output {
     Section section;
     const char *stat;   /* of a measure; otherwise "" */
     const Group *group; /* NULL if `of` names none */
-    Node *of;           /* NULL for spikes */
-    Window window;      /* a readout's `train` */
+    bool is_of_spikes;
+    Node *of;      /* NULL for spikes, unless their shape is measured */
+    Node *when;    /* which samples count; NULL for all */
+    Window window; /* a readout's `train`; for bins, their last ticks */
+    int64_t span;  /* the ticks that a sample covers: 1, or a bin's */
     Selection neurons;
     Selection simulations;      /* those held, by their numbers in the whole batch */
     int64_t listed_simulations; /* held or not */
     Across across;
     Shape elements; /* of the result */
-    double gap;
+    double gap, level, tau;
     int64_t reference;
+    const Group *against;
     const Input *target;
     double *lambdas;
     int lambda_count;
@@ -199,6 +203,13 @@ typedef struct Chance {
     Node *p;
     const char *place;
 } Chance;
+
+/* `when` is NULL if simulations never stop early. */
+typedef struct Stop {
+    Node *when;
+    int64_t every; /* in ticks */
+    double period; /* the same as the user wrote it, so that its multiples are round numbers */
+} Stop;
 
 struct Network {
     Arena *arena;
@@ -226,6 +237,8 @@ struct Network {
     LIST(Input) inputs;
     Groups populations, projections;
     LIST(Output) outputs;
+    LIST(Output) scores; /* each after those that it names */
+    Stop stop;
     int64_t neurons, operations, definitions, targets;
 
     Variables variables, arrays;
@@ -266,6 +279,15 @@ int64_t samples_before(Window window, int64_t tick);
 
 /* "PROJECTION:pre.NAME", under which a checkpoint holds the past of an OP_DELAYED. */
 const char *history_name(Arena *arena, const Node *delayed);
+
+/* A measure's, without the simulations. */
+Shape measure_shape(const Network *net, const Output *measure);
+
+/* Whether it is a record that lists each spike. */
+static inline bool is_raster(const Output *output) {
+    return output->section == SECTION_RECORD && output->is_of_spikes &&
+           !json_object_get(output->entry.json, "every");
+}
 
 /* For qsort and bsearch. */
 static inline int compare_int64(const void *a, const void *b) {

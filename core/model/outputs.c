@@ -19,21 +19,26 @@ static Group *group_named_in(const Network *net, Entry text) {
     return NULL;
 }
 
-static void read_subject(Network *net, Output *output) {
-    Entry of = member(net, output->entry, "of"), spikes = member(net, output->entry, "spikes");
-    if (of.json) {
-        Scope scope = new_scope(net, group_named_in(net, of), USE_OUTPUT, output->name);
-        output->of = parse_in(&scope, of);
-        output->group = scope.group;
-        return;
-    }
-    output->group = population_named(net, spikes);
-    if (!output->group->threshold)
-        refuse(spikes.place, "'%s' has no 'spike', so it never fires; give it one",
-               text_of(spikes));
+static Group *firing_population(Network *net, Entry name) {
+    Group *population = population_named(net, name);
+    if (!population->threshold)
+        refuse(name.place, "'%s' has no 'spike', so it never fires; give it one", text_of(name));
+    return population;
 }
 
-static int64_t read_every(const Network *net, Entry every) {
+static void read_subject(Network *net, Output *output) {
+    Entry of = member(net, output->entry, "of"), spikes = member(net, output->entry, "spikes");
+    Entry when = member(net, output->entry, "when");
+    Group *group = spikes.json ? firing_population(net, spikes) : group_named_in(net, of);
+    Scope scope = new_scope(net, group || !when.json ? group : group_named_in(net, when),
+                            USE_OUTPUT, output->name);
+    output->is_of_spikes = spikes.json;
+    output->group = scope.group;
+    output->of = of.json ? parse_in(&scope, of) : NULL;
+    output->when = when.json ? parse_in(&scope, when) : NULL;
+}
+
+int64_t read_every(const Network *net, Entry every) {
     if (!every.json)
         return 1;
     int64_t ticks = read_ticks(net, every);
@@ -104,12 +109,63 @@ static void read_elements(const Network *net, Output *output) {
         output->elements = group->shape;
 }
 
+/* A bin is recorded in its last tick. */
+static void read_bins(Network *net, Output *output) {
+    Window *window = &output->window;
+    output->span = window->every;
+    if (window->from < window->to && window->to - window->from < output->span)
+        warn(net, member(net, output->entry, "every").place,
+             "the window is shorter than one bin, so nothing is recorded; shorten 'every'");
+    window->from += output->span - 1;
+}
+
+static void read_other_train(Network *net, Output *output) {
+    Entry against = member(net, output->entry, "against");
+    output->tau = number_of(member(net, output->entry, "tau"));
+    output->against = firing_population(net, against);
+    if (output->against->size != output->group->size)
+        refuse(against.place,
+               "'%s' has %" PRId64 " neurons and '%s' has %" PRId64
+               ", but each is compared with the one of its own number; give them one size",
+               output->against->name, output->against->size, output->group->name,
+               output->group->size);
+}
+
+static void check_condition(const Network *net, const Output *output) {
+    const char *place = member(net, output->entry, "when").place;
+    if (output->when->group && output->across)
+        refuse(place,
+               "with 'across' a sample counts for all elements or for none, so the test cannot "
+               "name '%s'; remove 'across', and take the mean or the sum in a score",
+               output->group->name);
+    if (output->when->group && same_text(output->stat, "corr"))
+        refuse(place,
+               "'corr' needs the same samples of all neurons, so the test cannot name '%s'; test "
+               "t, inputs and top-level parameters",
+               output->group->name);
+}
+
+static void check_final(const Network *net, const Output *output) {
+    bool in_test = output->when && output->when->traits & ON_DRAW;
+    if (in_test || output->of->traits & ON_DRAW)
+        refuse(member(net, output->entry, in_test ? "when" : "of").place,
+               "this draws while running, and 'final' is taken between ticks; draw into a state "
+               "under 'on_tick', and measure that");
+}
+
 /* The schema has checked which keys go with which stat. */
-static void read_stat(const Network *net, Output *output) {
+static void read_stat(Network *net, Output *output) {
     output->stat = text_of(member(net, output->entry, "stat"));
     if (same_text(output->stat, "corr") && (!output->group || is_projection(output->group)))
         refuse(output->entry.place, "'corr' compares neurons, so 'of' must name a population");
     output->gap = number_of(member(net, output->entry, "gap"));
+    output->level = number_of(member(net, output->entry, "level"));
+    if (output->when)
+        check_condition(net, output);
+    if (same_text(output->stat, "final"))
+        check_final(net, output);
+    if (same_text(output->stat, "van_rossum"))
+        read_other_train(net, output);
     Entry reference = member(net, output->entry, "reference");
     output->reference = whole_of(reference);
     if (reference.json && output->reference >= output->group->size)
@@ -140,7 +196,7 @@ static void read_readout(Network *net, Output *output) {
 
 static void read_output(Network *net, Section section, const char *name, Entry entry) {
     Output *output = NEW(net->arena, Output);
-    *output = (Output){.name = name, .entry = entry, .section = section, .stat = ""};
+    *output = (Output){.name = name, .entry = entry, .section = section, .stat = "", .span = 1};
     read_subject(net, output);
     read_elements(net, output);
     read_simulations(net, output);
@@ -149,7 +205,16 @@ static void read_output(Network *net, Section section, const char *name, Entry e
         read_stat(net, output);
     else if (section == SECTION_READOUT)
         read_readout(net, output);
+    else if (output->is_of_spikes && !is_raster(output))
+        read_bins(net, output);
     PUSH(net->arena, net->outputs, output);
+}
+
+Shape measure_shape(const Network *net, const Output *measure) {
+    Shape shape = measure->elements;
+    if (same_text(measure->stat, "corr"))
+        add_dimension(&shape, dimension_name(net, measure->name, "other"), measure->neurons.count);
+    return shape;
 }
 
 void read_outputs(Network *net) {

@@ -35,6 +35,11 @@ void count_synapses(Network *net, Group *projection);
 
 /* outputs.c */
 void read_outputs(Network *net);
+/* A time that must be a whole number of ticks; 1 if it is absent. */
+int64_t read_every(const Network *net, Entry every);
+
+/* scores.c */
+void read_scores(Network *net);
 
 /* digest.c */
 void digest_network(Network *net);

@@ -14,6 +14,7 @@ const Builtin ROW = {"ROW", TYPE_DOUBLE, ON_SIMULATION};
 const Builtin ITEM = {"ITEM", TYPE_DOUBLE, 0};
 const Builtin EPOCH_TICK = {"EPOCH_TICK", TYPE_INT, ON_TICK};
 const Builtin RECORDING = {"RECORDING", TYPE_BOOL, 0};
+const Builtin NTH = {"nth", TYPE_DOUBLE, 0};
 
 Node *builtin(Graph *g, const Builtin *which) {
     return intern(g,
@@ -65,6 +66,19 @@ Node *population_sum(Graph *g, Node *value) {
     return intern(g,
                   (Node){OP_POPULATION_SUM, g->real, .subject = value->group,
                          .operands = {as_real(g, value)}, .own_traits = ON_STATE | ON_SIMULATION});
+}
+
+Node *at_element(Graph *g, const Group *group, Node *value, Node *index) {
+    return intern(g, (Node){OP_AT, value->type, .subject = group, .operands = {value, index}});
+}
+
+Node *reduce_over(Graph *g, Op op, int64_t count, Node *term) {
+    return intern(g, (Node){OP_REDUCE, TYPE_DOUBLE, .subject = &op_info[op],
+                            .number = (double)count, .operands = {as_double(g, term)}});
+}
+
+Node *time_of_stop(Network *net, Node *tick) {
+    return times(net->g, over(net->g, tick, (double)net->stop.every), net->stop.period);
 }
 
 Node *axis_index(Network *net, const Axis *axis) {

@@ -23,6 +23,8 @@ extern const Builtin RECORDING;        /* whether the host wants this step's rec
 enum { EPOCH_TICKS = 1 << 14 };
 extern const Builtin EPOCH_TICK;
 
+extern const Builtin NTH; /* what an OP_REDUCE counts with, from 0; float64 */
+
 Node *builtin(Graph *g, const Builtin *which);
 Node *present_time(Graph *g);
 
@@ -38,6 +40,15 @@ Node *at_source(Graph *g, const Group *projection, Node *value);
 Node *at_target(Graph *g, const Group *projection, Node *value);
 Node *sum_over(Graph *g, const Group *projection, Node *term);
 Node *population_sum(Graph *g, Node *value);
+
+/* The value at one element of its group; 0 at a synapse that does not exist. */
+Node *at_element(Graph *g, const Group *group, Node *value, Node *index);
+
+/* The sum, least or greatest of the term, by OP_ADD, OP_MIN or OP_MAX, for each NTH below count. */
+Node *reduce_over(Graph *g, Op op, int64_t count, Node *term);
+
+/* The time of a tick at which `stop` is tested. */
+Node *time_of_stop(Network *net, Node *tick);
 
 Node *axis_index(Network *net, const Axis *axis);
 

@@ -8,7 +8,7 @@ const KindInfo kind_info[] = {
     [KIND_STATE] = {"state", true, .is_saved = true, .is_settable = true},
     [KIND_INPUT] = {"input", true, .is_saved = true, .is_settable = true, .is_read_only = true},
     [KIND_STATUS] = {"status", true, .is_saved = true},
-    [KIND_MEASURE] = {"measure", .in_table = true},
+    [KIND_MEASURE] = {"measure", .in_table = true, .is_read_only = true},
     [KIND_READOUT] = {"readout", .in_table = true},
     [KIND_SWEPT] = {"swept", .in_table = true},
     [KIND_CARRIED] = {.in_table = true, .is_saved = true},

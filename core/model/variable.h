@@ -77,6 +77,7 @@ typedef struct Variable {
     const void *data;            /* its contents, or */
     Node *value;                 /* the formula for an item */
     Domain domain;
+    bool steers;         /* an accumulator that a test or another stage reads while running */
     bool may_be_unsaved; /* a parameter's history: NaN if an earlier format's checkpoint lacks it */
     bool is_halved; /* each item of the table holds two of 16 bits, which are what kernels index */
     bool is_packed; /* a row has only the synapses that exist, in the order of the scheduler's lists

@@ -40,7 +40,8 @@ void declare_arrays(Region *region) {
         else if (variable->records)
             line(region, "%s *const %s = (%s *)ALIGNED(global(nb_arrays[%d])) + %d;", type, name,
                  type, variable->records->slot, variable->offset);
-        else if (variable->kind == KIND_MEASURE) /* wherever the plugin wants it */
+        else if (variable->kind == KIND_MEASURE &&
+                 variable == printer->result) /* wherever the plugin wants it */
             line(region, "%s *const %s = (%s *)launch.records[0];", type, name, type);
         else
             line(region, "%s *const %s = (%s *)global(%s[%d]);", type, name, type,

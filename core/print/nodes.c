@@ -226,6 +226,8 @@ static const char *work_out(Region *region, Node *node) {
     case OP_LAZY_SELECT:
         print_lazy_selects(region, batch_of(region, node));
         return known_name(region, node);
+    case OP_AT: return print_at_element(region, node);
+    case OP_REDUCE: return print_reduction(region, node);
     case OP_READ:
     case OP_LOAD: return define(region, node, loaded(region, node), true);
     case OP_DRAW: return define(region, node, drawn(region, node), true);

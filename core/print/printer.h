@@ -10,10 +10,11 @@ typedef struct Region Region;
 typedef struct Printer {
     const Program *p;
     Arena *arena;
-    bool is_step;         /* otherwise every variable is in memory */
-    bool is_vector;       /* what differs between simulations is a vector */
-    Map used_arrays;      /* since the last declare_arrays(), */
-    Variables undeclared; /* and the same in order */
+    bool is_step;           /* otherwise every variable is in memory */
+    bool is_vector;         /* what differs between simulations is a vector */
+    Map used_arrays;        /* since the last declare_arrays(), */
+    Variables undeclared;   /* and the same in order */
+    const Variable *result; /* of the job that is being printed */
     int next_name;
     int inline_operations;
     Text subroutines; /* which stand in front of the kernel */
@@ -145,6 +146,10 @@ const char *widen_to(const Printer *printer, Operand operand, Type type, bool is
 const char *type_name(Type type, bool is_vector);
 const char *draw_arguments(Region *region, const Node *node);
 const char *draw_kind(const Node *draw);
+
+/* reductions.c: OP_AT and OP_REDUCE, in the value kernel. Each gives the result's name. */
+const char *print_at_element(Region *team, const Node *node);
+const char *print_reduction(Region *team, const Node *node);
 
 /* blocks.c */
 void print_block(Region *parent, const Block *block);

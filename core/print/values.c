@@ -107,6 +107,7 @@ static Region *open_items(Region *parent, const Job *job) {
 static void print_job(Region *body, const Job *job, int number) {
     Region *chosen =
         open_region(body, "if (launch.first_job <= %d && %d < launch.stop_job) ", number, number);
+    body->printer->result = job->to;
     Region *item = open_items(chosen, job);
     if (job->body->items == ITEMS_BITS_BY_SOURCE || job->body->items == ITEMS_BITS_BY_TARGET) {
         print_bits(item, job->body);

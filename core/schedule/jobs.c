@@ -101,13 +101,19 @@ static JobRange append_jobs(Scheduler *s, Rewrite *legal, JobList list) {
     return range;
 }
 
+static void add_result_job(Scheduler *s, JobList *list, Rewrite *results, Assign assign) {
+    assign.value = rewrite(results, lowered(s, assign.value));
+    note_measures_read(s, add_own_job(s, list, assign));
+}
+
 typedef struct AllJobs {
-    JobList parameters, initials, stamps, catch_ups, totals, views;
+    JobList parameters, initials, stamps, catch_ups, totals, views, stop_test;
 } AllJobs;
 
 /* A parameter enters the table after those that it names, so that order serves for the jobs. */
 static void add_array_jobs(Scheduler *s, AllJobs *all) {
     Rewrite at_start = rewrite_pass(s->g, at_tick_zero, &(Initials){.s = s});
+    Rewrite results = result_lowering(s);
     FOR_EACH (array, s->net->arrays) {
         JobList *list = is_stamp(s, array) ? &all->stamps
                         : is_saved(array)  ? &all->initials
@@ -117,6 +123,8 @@ static void add_array_jobs(Scheduler *s, AllJobs *all) {
         else if (array->kind == KIND_PARAMETER || (array->kind == KIND_TABLE && array->value))
             follow_reads(s,
                          add_own_job(s, &all->parameters, (Assign){array, .value = array->value}));
+        else if (array->kind == KIND_MEASURE)
+            add_result_job(s, list, &results, (Assign){array, .value = array->value});
         else if (array->value)
             add_own_job(s, list, (Assign){array, .value = lowered(s, array->value)});
         if (is_settable(array))
@@ -137,7 +145,12 @@ void plan_jobs(Scheduler *s) {
         add_lazy_job(s, &all.catch_ups, lazy->catch_up);
         add_lazy_job(s, &all.totals, lazy->totals);
     }
+    if (s->tick->stop_test)
+        note_measures_read(s, add_own_job(s, &all.stop_test, *s->tick->stop_test));
     StagedJobs staged = plan_staging(s);
+    const JobList timed[] = {all.catch_ups, all.totals, all.views, staged.getters};
+    for (int k = 0; k < COUNT_OF(timed); k++)
+        use_own_clocks(s, timed[k]);
 
     Rewrite legal = value_legalizer(s);
     jobs->wiring = append_jobs(s, &legal, s->wiring_jobs);
@@ -148,6 +161,7 @@ void plan_jobs(Scheduler *s) {
     jobs->catch_ups = append_jobs(s, &legal, all.catch_ups);
     jobs->totals = append_jobs(s, &legal, all.totals);
     jobs->views = append_jobs(s, &legal, all.views);
+    jobs->stop_test = append_jobs(s, &legal, all.stop_test);
     jobs->getters = append_jobs(s, &legal, staged.getters);
     jobs->setters = append_jobs(s, &legal, staged.setters);
     jobs->savers = append_jobs(s, &legal, staged.savers);

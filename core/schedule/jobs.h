@@ -8,7 +8,7 @@ typedef struct Job {
     const Variable *to;
     const Variable *space; /* it runs once for each item of this */
     Variables writes;      /* `to`, and any others */
-    Variables reads;       /* the arrays whose setting calls for the job */
+    Variables reads; /* the arrays whose setting calls for the job; or the measures it needs */
     struct JobBody *body;
 } Job;
 
@@ -24,6 +24,7 @@ typedef struct Jobs {
     JobRange stamps;    /* the last of the initials: they declare lazy synapses up to date */
     JobRange catch_ups; /* each runs before the host sets what it reads */
     JobRange totals;    /* and these afterwards, and after the initials */
+    JobRange stop_test; /* empty without `stop` */
     JobRange views;     /* each runs before the host looks at its array */
     /* An array that is not stored as hosts see it passes through `staging`, a part at a time. */
     JobRange getters, setters;

@@ -30,6 +30,7 @@ static Node *lower_node(Rewrite *pass, Node *node) {
 
 void start_lowering(Scheduler *s) {
     s->lowering = rewrite_pass(s->g, lower_node, s);
+    s->heads = substitution(s->g);
 }
 
 Node *lowered(Scheduler *s, Node *node) {

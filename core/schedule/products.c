@@ -62,17 +62,20 @@ static void sort_into_tiles(Scheduler *s, const int64_t *members, int64_t tile) 
             order[at] = ~order[next[row] - 1];
     s->p->order = add_table(s->net, "matrices:order", TYPE_INT, order, next[rows]);
     s->p->layout.blocks = next[rows] / tile;
+    s->p->matrix_rows = s->matrix_rows;
 }
 
 void plan_tiles(Scheduler *s) {
     Layout *layout = &s->p->layout;
     int64_t tile = layout->width * layout->threads / layout->team;
     layout->blocks = divide_up(s->net->held, tile);
-    if (!s->tick->matrix_axes.axes.count)
-        return;
-    const int64_t *members = number_matrices(s);
-    if (tile > 1)
+    const int64_t *members = s->tick->matrix_axes.axes.count ? number_matrices(s) : NULL;
+    if (members && tile > 1) {
         sort_into_tiles(s, members, tile);
+    } else if (s->tick->stop_test) {
+        s->p->order = add_table(s->net, "order", TYPE_INT, NULL, 1);
+        s->p->order->per_simulation = true;
+    }
 }
 
 static Variable *add_listed_weights(Scheduler *s, const Group *projection, Node *weight) {

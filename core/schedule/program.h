@@ -188,9 +188,10 @@ typedef struct Program {
     /* A launch works out its invariants, loads the lanes, runs these three, and stores the lanes.
      */
     Block *invariants, *opening, *loop, *closing;
-    /* Where simulations are sorted by their matrices: the row of each of the blocks' teams. One
-     * that has none has the complement of a row to repeat. */
+    /* Where simulations are sorted by their matrices, or may stop: the row of each of the blocks'
+     * teams. One that has none has the complement of a row to repeat. */
     Variable *order;
+    const Variable *matrix_rows; /* if so sorted: those in a block have the same */
     Variable *product_inputs, *product_outputs;
     Block *ahead; /* runs every 32 ticks, in each lane of a warp for another of them */
     Jobs jobs;

@@ -14,6 +14,7 @@ Node *ring_head(Scheduler *s, const char *name, int64_t ticks) {
     Variable *head = add_counter(s, formatted(s->arena, "%s:head", name));
     emit_set(s, s->launch_start, head, whole_modulo(g, builtin(g, &FIRST_TICK), ticks));
     emit_set(s, s->tick_end, head, next_row(g, value_of(s, head), ticks));
+    replace(&s->heads, value_of(s, head), as_int(g, whole_modulo(g, builtin(g, &TICK), ticks)));
     return value_of(s, head);
 }
 

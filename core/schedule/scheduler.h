@@ -27,6 +27,7 @@ typedef struct Scheduler {
     Block *setup;                   /* works out the products that are fixed */
     Block *drains;                  /* what ends the present stage's deliveries */
     Rewrite lowering, tabulating;
+    Rewrite heads; /* from the rings' counters to their formulas, for the value kernel */
     Map histories, counters, shadows, draws; /* what stands for the Tick's abstractions */
     Map checked;                             /* the states that must stay finite */
     Variable *probe, *flags;                 /* a lane's findings for `status` */
@@ -218,6 +219,14 @@ typedef struct StagedJobs {
     JobList getters, setters, savers, loaders;
 } StagedJobs;
 StagedJobs plan_staging(Scheduler *s);
+
+/* results.c */
+/* For a lowered formula: rings are read without the step kernel's counters, and lazy synapses as
+ * they are now. */
+Rewrite result_lowering(Scheduler *s);
+void note_measures_read(Scheduler *s, Job *job);
+/* Lets time stand still in these jobs for a simulation that has stopped. */
+void use_own_clocks(Scheduler *s, JobList jobs);
 
 /* jobs.c */
 void plan_jobs(Scheduler *s);

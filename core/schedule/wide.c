@@ -34,7 +34,8 @@ static Node *as_wide(Rewrite *pass, Node *node) {
 static bool only_accumulates(const Program *p, const Block *block) {
     FOR_EACH (assign, block->assigns)
         if (assign->to->kind != KIND_CARRIED || assign->to->type != TYPE_DOUBLE ||
-            assign->update != UPDATE_SET || home_of(p, assign->to) != HOME_LANE)
+            assign->update != UPDATE_SET || home_of(p, assign->to) != HOME_LANE ||
+            assign->to->steers)
             return false;
     return true;
 }

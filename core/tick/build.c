@@ -104,8 +104,14 @@ static void put_histories_first(Builder *b) {
 
 static void start_building(Builder *b, Network *net) {
     Map empty = {.arena = net->arena};
-    *b = (Builder){NEW(net->arena, Tick), net, net->g, net->arena, .positions = empty,
-                   .results = empty};
+    *b = (Builder){NEW(net->arena, Tick),
+                   net,
+                   net->g,
+                   net->arena,
+                   .positions = empty,
+                   .results = empty,
+                   .extremes = empty,
+                   .pasts = empty};
     b->tick->net = net;
     b->tick->fired = NEW_ARRAY(b->arena, Variable *, net->populations.count);
     b->ready_at = NEW_ARRAY(b->arena, Variable *, net->populations.count);
@@ -133,6 +139,7 @@ Tick *build_tick(Network *net) {
     run_on_pre_and_on_post(b);
     reset_and_note_spikes(b);
     check_states(b);
+    define_scores(b);
 
     put_histories_first(b);
     return b->tick;

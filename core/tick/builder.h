@@ -18,7 +18,9 @@ typedef struct Builder {
 
     LIST(struct Sampling) samplings;
     Map positions; /* of neurons in the outputs' lists */
-    Map results;   /* of the measures */
+    Map results;   /* of the measures and the scores */
+    Map extremes;  /* of the samples since a spike, by the measure */
+    Map pasts;     /* the OP_PAST of each OP_DELAYED */
 } Builder;
 
 /* builder.c */
@@ -50,6 +52,8 @@ void check_delays(Builder *b);
 Node *delay_ticks(Builder *b, const Group *projection);
 /* An expression of the model, with its delayed values read from delay lines. */
 Node *with_delay_lines(Builder *b, Node *node);
+/* The same for a result's formula, which finds no row for the present tick in them. */
+Node *between_ticks(Builder *b, Node *node);
 
 /* refractory.c */
 void declare_refractory(Builder *b, const Group *population);
@@ -88,6 +92,7 @@ void define_measure(Builder *b, const Output *output, Node *value);
 Variable *add_result(Builder *b, const char *name, Kind kind, Shape elements);
 Record *add_record(Builder *b, const Output *output, Type type, int64_t sample_items);
 Variable *add_accumulator(Builder *b, const Output *output, const char *what, double initial);
+Variable *add_memory(Builder *b, const Output *output, const char *what, Type type, double initial);
 Node *result_item(Builder *b, const Variable *accumulator);
 Node *neuron_position(Builder *b, const Output *output, Selection neurons);
 Node *simulation_row(Builder *b, const Output *output, Selection simulations);
@@ -103,7 +108,14 @@ typedef struct Sampling {
     Stage *stage;
 } Sampling;
 Sampling *sampling_for(Builder *b, Window window, bool is_record);
-/* Gives the clause that runs for each element of the result, and the value that it samples. */
+/* A stage of its own, at this point of the tick. */
+Sampling *add_sampling(Builder *b, Window window, bool is_record);
+typedef struct Sample {
+    Node *value, *counts;
+} Sample;
+Sample sample_of(Graph *g, Node *of, Node *when);
+Sample present_sample(Builder *b, const Output *output);
+/* Gives the clause that runs for each element of the result, and applies `across` to the value. */
 Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Node **value);
 Node *result_position(Builder *b, const Output *output);
 Node *is_first_sample(Builder *b, Window window);
@@ -112,8 +124,21 @@ Node *is_first_sample(Builder *b, Window window);
 void add_correlation(Builder *b, const Output *output);
 void add_readout(Builder *b, const Output *output);
 
+/* final.c */
+void measure_final(Builder *b, const Output *output);
+
+/* spike_shapes.c */
+void sample_spike_shape(Builder *b, const Output *output);
+
 /* samples.c */
+void record_samples(Builder *b, const Output *output, Sampling *sampling, Node *value);
 void sample_outputs(Builder *b);
+
+/* bins.c */
+void record_bins(Builder *b, const Output *output, Clause *on_spike);
+
+/* scores.c */
+void define_scores(Builder *b);
 
 /* spike_outputs.c: adds to the clause for the neurons that have fired. `before` runs first. */
 void note_spikes(Builder *b, Stage *before, Stage *stage, Clause *on_spike);

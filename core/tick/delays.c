@@ -51,6 +51,7 @@ static Node *delayed_value(Builder *b, const Node *delayed, Node *value) {
     const Variable *line = add_delay_line(b, delayed, value);
     Node *past = intern(g, (Node){OP_PAST, line->type, projection, line, .operands = {delay},
                                   .own_traits = ON_STATE | ON_SIMULATION});
+    map_put(&b->pasts, delayed, past);
     Node *either_way = choose(g, equal(g, delay, integer(g, 0)),
                               at_source(g, projection, convert(g, value, line->type)), past);
     replace(&b->sum_delays, either_way, past);
@@ -74,4 +75,21 @@ void start_delays(Builder *b) {
 
 Node *with_delay_lines(Builder *b, Node *node) {
     return rewrite(&b->delays, node);
+}
+
+static Node *read_earlier_rows(Rewrite *pass, Node *node) {
+    Builder *b = pass->context;
+    Graph *g = b->g;
+    if (node->op != OP_DELAYED)
+        return rewrite_operands(pass, node);
+    with_delay_lines(b, node);
+    Node *past = map_get(&b->pasts, node), *present = rewrite(pass, node->operands[0]);
+    Node *is_present = either(g, equal(g, past->operands[0], integer(g, 0)),
+                              equal(g, builtin(g, &TICK), number(g, 0)));
+    return choose(g, is_present, at_source(g, node->group, convert(g, present, past->type)), past);
+}
+
+Node *between_ticks(Builder *b, Node *node) {
+    Rewrite pass = rewrite_pass(b->g, read_earlier_rows, b);
+    return rewrite(&pass, node);
 }

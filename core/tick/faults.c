@@ -14,13 +14,15 @@ void raise_flag(Builder *b, Clause *clause, int flag, Node *when) {
 /* Whether the node reads an input where it has no value; NULL if it never can. */
 static Node *fault_of(Rewrite *pass, Node *node) {
     Graph *g = pass->g;
-    if (!(node->traits & ON_INPUT))
+    if (!(node->traits & ON_INPUT) || node->op == OP_REDUCE) /* whose terms are NaN at a fault */
         return NULL;
     Node *faults[MAX_OPERANDS] = {NULL};
     for (int k = 0; k < node->arity; k++)
         faults[k] = rewrite(pass, node->operands[k]);
     if (node->op == OP_SUM)
         return faults[0] ? less(g, number(g, 0), sum_over(g, node->subject, faults[0])) : NULL;
+    if (node->op == OP_AT) /* only its index can be at fault */
+        return faults[1];
     if (crosses_groups(node))
         return faults[0] ? remake(g, node, faults) : NULL;
     if (node->op == OP_CHECKED)

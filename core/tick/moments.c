@@ -1,5 +1,6 @@
 /* Readouts and correlations. The kernel writes a launch's samples, shifted by the window's first
- * and with a 1 behind; a matrix product then adds them to the window's moments. */
+ * and with a 1 behind; a matrix product then adds them to the window's moments. A sample that does
+ * not count is a row of zeros. */
 #include "core/backend.h"
 #include "core/tick/builder.h"
 
@@ -19,15 +20,24 @@ static Node *sample_item(Builder *b, const Gather *gather, const Sampling *sampl
 }
 
 static void gather_column(Builder *b, const Gather *gather, const Sampling *sampling,
-                          Clause *clause, Node *column, Node *value) {
+                          Clause *clause, Node *column, Sample sample, Node *is_first) {
     Graph *g = b->g;
-    Node *is_first = is_first_sample(b, gather->window);
-    value = as_double(g, value);
+    Node *value = as_double(g, sample.value);
     Node *origin = choose(g, is_first, value, load_item(b->net, gather->shift, column));
     add_assign(b, clause, (Assign){gather->shift, value, .index = column, .when = is_first});
     add_assign(b, clause,
-               (Assign){gather->samples, subtract(g, value, origin),
+               (Assign){gather->samples,
+                        choose(g, sample.counts, subtract(g, value, origin), number(g, 0)),
                         .index = sample_item(b, gather, sampling, column)});
+}
+
+static Node *is_first_to_count(Builder *b, const Sampling *sampling, const Output *output,
+                               Node *counts) {
+    Graph *g = b->g;
+    Variable *begun = add_carried(b, output->name, "begun", TYPE_INT, NULL, 0);
+    Node *has_begun = convert(g, current(b, begun), TYPE_BOOL);
+    assign(b, add_clause(b, sampling->stage, NULL, NULL), begun, either(g, has_begun, counts));
+    return both(g, counts, opposite(g, has_begun));
 }
 
 static Gather *add_gather(Builder *b, const Output *output, const char *name, Window window) {
@@ -42,17 +52,19 @@ static Gather *add_gather(Builder *b, const Output *output, const char *name, Wi
     PUSH(b->arena, b->tick->sinks.gathers, gather);
 
     Sampling *sampling = sampling_for(b, window, false);
-    Node *value = NULL;
-    Clause *clause = sampled_clause(b, sampling, output, &value);
-    gather_column(b, gather, sampling, clause, result_position(b, output), value);
+    Sample sample = present_sample(b, output);
+    Node *is_first = output->when ? is_first_to_count(b, sampling, output, sample.counts)
+                                  : is_first_sample(b, window);
+    Clause *clause = sampled_clause(b, sampling, output, &sample.value);
+    gather_column(b, gather, sampling, clause, result_position(b, output), sample, is_first);
     clause = add_clause(b, sampling->stage, NULL, NULL);
     for (int64_t column = 0; column < targets; column++) {
         Node *target = read_input(b->net, output->target, NULL, number(g, (double)column));
         gather_column(b, gather, sampling, clause, number(g, (double)(features + column)),
-                      or_nan_at_fault(g, target));
+                      sample_of(g, target, NULL), is_first);
     }
     Node *last = sample_item(b, gather, sampling, number(g, (double)width - 1));
-    add_assign(b, clause, (Assign){gather->samples, number(g, 1), .index = last});
+    add_assign(b, clause, (Assign){gather->samples, sample.counts, .index = last});
     return gather;
 }
 

@@ -78,6 +78,15 @@ Variable *add_accumulator(Builder *b, const Output *output, const char *what, do
     return accumulator;
 }
 
+/* One that holds earlier samples as they are, for a test or another stage to read. */
+Variable *add_memory(Builder *b, const Output *output, const char *what, Type type,
+                     double initial) {
+    Variable *memory = add_accumulator(b, output, what, initial);
+    memory->type = type;
+    memory->steers = true;
+    return memory;
+}
+
 Node *result_item(Builder *b, const Variable *accumulator) {
     return load_item(b->net, accumulator, builtin(b->g, &ITEM));
 }
@@ -93,10 +102,7 @@ Variable *add_result(Builder *b, const char *name, Kind kind, Shape elements) {
 }
 
 static void declare_measure(Builder *b, const Output *output) {
-    Shape shape = output->elements;
-    if (same_text(output->stat, "corr"))
-        add_dimension(&shape, dimension_name(b->net, output->name, "other"), output->neurons.count);
-    Variable *result = add_result(b, output->name, KIND_MEASURE, shape);
+    Variable *result = add_result(b, output->name, KIND_MEASURE, measure_shape(b->net, output));
     result->output = output;
     if (output->group && is_projection(output->group) && !output->across)
         result->group = output->group;
@@ -107,11 +113,14 @@ static void declare_measure(Builder *b, const Output *output) {
 void declare_measures(Builder *b) {
     FOR_EACH (population, b->net->populations)
         FOR_EACH (output, b->net->outputs)
-            if (output->section == SECTION_MEASURE && !output->of && output->group == population)
+            if (output->section == SECTION_MEASURE && output->is_of_spikes &&
+                output->group == population)
                 declare_measure(b, output);
     FOR_EACH (output, b->net->outputs)
-        if (output->section == SECTION_MEASURE && output->of)
+        if (output->section == SECTION_MEASURE && !output->is_of_spikes)
             declare_measure(b, output);
+    FOR_EACH (score, b->net->scores)
+        declare_measure(b, score);
 }
 
 void define_measure(Builder *b, const Output *output, Node *value) {

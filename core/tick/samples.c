@@ -3,13 +3,12 @@
 
 #include <math.h>
 
-static void record_samples(Builder *b, const Output *output) {
+void record_samples(Builder *b, const Output *output, Sampling *sampling, Node *value) {
     Graph *g = b->g;
-    Sampling *sampling = sampling_for(b, output->window, true);
     int64_t elements = shape_items(&output->elements);
     Record *record = add_record(b, output, g->real, size_mul(output->simulations.count, elements));
     record->needs_zeros = has_absent_elements(output->group);
-    Node *value = NULL, *row = simulation_row(b, output, output->simulations);
+    Node *row = simulation_row(b, output, output->simulations);
     Clause *clause = sampled_clause(b, sampling, output, &value);
     Node *sample_items = times(g, simulation_count(b, output), (double)elements);
     Node *before = multiply(g, sample_row(g, &sampling->window), sample_items);
@@ -24,14 +23,27 @@ typedef struct Measure {
     Builder *b;
     const Output *output;
     Clause *clause;
-    Node *value;
-    Node *count; /* of the samples so far, when the result is asked for */
+    Node *value, *counts; /* the sample, and whether it passes `when` */
+    Variable *passed;     /* how many have, if there is a `when` */
+    Node *count;          /* of the samples so far, when the result is asked for */
 } Measure;
+
+static Node *updated(const Measure *m, const Variable *accumulator, Node *next) {
+    assign(m->b, m->clause, accumulator,
+           choose(m->b->g, m->counts, next, current(m->b, accumulator)));
+    return result_item(m->b, accumulator);
+}
 
 static Node *summed(const Measure *m, const char *what, Node *value) {
     Variable *sum = add_accumulator(m->b, m->output, what, 0);
-    assign(m->b, m->clause, sum, add(m->b->g, current(m->b, sum), value));
-    return result_item(m->b, sum);
+    return updated(m, sum, add(m->b->g, current(m->b, sum), value));
+}
+
+static Node *is_first(const Measure *m) {
+    if (!m->passed)
+        return is_first_sample(m->b, m->output->window);
+    m->passed->steers = true;
+    return equal(m->b->g, current(m->b, m->passed), number(m->b->g, 0));
 }
 
 static Node *sum(const Measure *m) {
@@ -47,8 +59,8 @@ static Node *deviation(const Measure *m) {
     Builder *b = m->b;
     Graph *g = b->g;
     Variable *shift = add_accumulator(b, m->output, "shift", 0);
-    Node *origin = choose(g, is_first_sample(b, m->output->window), m->value, current(b, shift));
-    assign(b, m->clause, shift, origin);
+    Node *origin = choose(g, is_first(m), m->value, current(b, shift));
+    updated(m, shift, origin);
     Node *off = subtract(g, m->value, origin);
     Node *offset = divide(g, summed(m, "sum", off), m->count);
     Node *mean_square = divide(g, summed(m, "squares", multiply(g, off, off)), m->count);
@@ -59,8 +71,8 @@ static Node *deviation(const Measure *m) {
 static Node *extreme(const Measure *m, Op op, double initial) {
     Graph *g = m->b->g;
     Variable *best = add_accumulator(m->b, m->output, op_info[op].name, initial);
-    assign(m->b, m->clause, best, apply2(g, op, current(m->b, best), m->value));
-    return choose(g, less(g, number(g, 0), m->count), result_item(m->b, best), number(g, NAN));
+    Node *result = updated(m, best, apply2(g, op, current(m->b, best), m->value));
+    return choose(g, less(g, number(g, 0), m->count), result, number(g, NAN));
 }
 
 static Node *least(const Measure *m) {
@@ -72,9 +84,7 @@ static Node *greatest(const Measure *m) {
 }
 
 static Node *last(const Measure *m) {
-    Variable *latest = add_accumulator(m->b, m->output, "last", NAN);
-    assign(m->b, m->clause, latest, m->value);
-    return result_item(m->b, latest);
+    return updated(m, add_accumulator(m->b, m->output, "last", NAN), m->value);
 }
 
 static const struct {
@@ -84,9 +94,15 @@ static const struct {
                   {"min", least}, {"max", greatest}, {"last", last}};
 
 static void measure_samples(Builder *b, const Output *output) {
-    Measure m = {b, output, .count = count_samples(b->g, output->window, builtin(b->g, &TICK))};
+    Sample sample = present_sample(b, output);
+    Measure m = {b, output, .value = sample.value, .counts = sample.counts,
+                 .count = count_samples(b->g, output->window, builtin(b->g, &TICK))};
     m.clause = sampled_clause(b, sampling_for(b, output->window, false), output, &m.value);
     m.value = as_double(b->g, m.value);
+    if (output->when) {
+        m.passed = add_accumulator(b, output, "passed", 0);
+        m.count = updated(&m, m.passed, plus(b->g, current(b, m.passed), 1));
+    }
     for (int k = 0; k < COUNT_OF(statistics); k++)
         if (same_text(statistics[k].name, output->stat)) {
             define_measure(b, output, statistics[k].build(&m));
@@ -100,9 +116,14 @@ void sample_outputs(Builder *b) {
         if (!output->of)
             continue;
         if (output->section == SECTION_RECORD)
-            record_samples(b, output);
+            record_samples(b, output, sampling_for(b, output->window, true),
+                           present_sample(b, output).value);
         else if (output->section == SECTION_READOUT)
             add_readout(b, output);
+        else if (output->is_of_spikes)
+            sample_spike_shape(b, output);
+        else if (same_text(output->stat, "final"))
+            measure_final(b, output);
         else if (same_text(output->stat, "corr"))
             add_correlation(b, output);
         else

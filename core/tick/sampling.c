@@ -1,10 +1,18 @@
 /* The stages that sample expressions at the start of a tick: one for each window. */
 #include "core/tick/builder.h"
 
+#include <math.h>
+
 Sampling *sampling_for(Builder *b, Window window, bool is_record) {
     FOR_EACH (known, b->samplings)
         if (known->is_record == is_record && !memcmp(&known->window, &window, sizeof window))
             return known;
+    Sampling *sampling = add_sampling(b, window, is_record);
+    PUSH(b->arena, b->samplings, sampling);
+    return sampling;
+}
+
+Sampling *add_sampling(Builder *b, Window window, bool is_record) {
     Graph *g = b->g;
     Sampling *sampling = NEW(b->arena, Sampling);
     Stage *stage = add_stage(b, &b->tick->stages, is_record ? "Record" : "Sample for measures");
@@ -13,7 +21,6 @@ Sampling *sampling_for(Builder *b, Window window, bool is_record) {
     guard = is_record ? both(g, guard, builtin(g, &RECORDING)) : guard;
     stage->guard = is_constant(guard, 1) ? NULL : guard;
     stage->is_output = true;
-    PUSH(b->arena, b->samplings, sampling);
     return sampling;
 }
 
@@ -37,8 +44,25 @@ static Node *reduced(Builder *b, const Output *output, Node *value) {
                                                      : number(g, (double)output->neurons.count));
 }
 
+/* A test that reads an input where it has no value lets a NaN in. */
+Sample sample_of(Graph *g, Node *of, Node *when) {
+    Sample sample = {or_nan_at_fault(g, of), truth(g, true)};
+    if (!when)
+        return sample;
+    sample.counts = convert(g, when, TYPE_BOOL);
+    if (when->traits & ON_INPUT) {
+        Node *test = or_nan_at_fault(g, as_double(g, sample.counts));
+        sample.counts = convert(g, test, TYPE_BOOL);
+        sample.value = choose(g, equal(g, test, test), sample.value, number(g, NAN));
+    }
+    return sample;
+}
+
+Sample present_sample(Builder *b, const Output *output) {
+    return sample_of(b->g, with_delay_lines(b, output->of), with_delay_lines(b, output->when));
+}
+
 Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Node **value) {
-    *value = or_nan_at_fault(b->g, with_delay_lines(b, output->of));
     if (output->across)
         *value = reduced(b, output, *value);
     if (!output->group || output->across)

@@ -29,6 +29,7 @@ typedef struct Sinks {
     LIST(Record) records;
     LIST(Gather) gathers;
     LIST(Readout) readouts;
+    Variable *stop_ticks; /* NaN while a simulation runs; NULL without `stop` */
 } Sinks;
 
 /* How many records a launch's arguments have room for. */

@@ -117,6 +117,11 @@ static Node *count(const Tally *t) {
                                             : total;
 }
 
+static Node *rate(const Tally *t) {
+    Graph *g = t->b->g;
+    return divide(g, count(t), in_time(t, count_samples(g, t->output->window, t->tick)));
+}
+
 static Node *first(const Tally *t) {
     return in_time(t, earliest_when(t, "first", t->in_window));
 }
@@ -137,6 +142,54 @@ static Node *interval_variation(const Tally *t) {
         sum_when(t, "squares", both(g, t->in_window, is_known(g, gap)), multiply(g, gap, gap));
     Node *variance = subtract(g, divide(g, squares, intervals.count), multiply(g, mean, mean));
     return divide(g, apply1(g, OP_SQRT, maximum(g, variance, number(g, 0))), mean);
+}
+
+static Node *mean_when(const Tally *t, Node *when, Node *amount) {
+    Node *sum = sum_when(t, "sum", when, amount);
+    return divide(t->b->g, sum, count_when(t, "count", when));
+}
+
+static Node *adaptation(const Tally *t) {
+    Graph *g = t->b->g;
+    Node *latest = subtract(g, t->tick, current(t->b, latest_when(t, "last", t->in_window)));
+    Variable *interval = accumulator(t, "interval", NAN);
+    update(t, interval, UPDATE_SET, t->in_window, latest);
+    Node *earlier = current(t->b, interval);
+    return mean_when(t, both(g, t->in_window, is_known(g, earlier)),
+                     divide(g, subtract(g, latest, earlier), add(g, latest, earlier)));
+}
+
+static Node *extreme_between(const Tally *t) {
+    Graph *g = t->b->g;
+    const Variable *extreme = map_get(&t->b->extremes, t->output);
+    Node *previous = current(t->b, latest_when(t, "last", t->in_window));
+    update(t, extreme, UPDATE_SET, NULL, extreme->value);
+    return mean_when(t, both(g, t->in_window, is_known(g, previous)), current(t->b, extreme));
+}
+
+/* With spikes of the other train counted negative, the square is the sum over all pairs. A trace
+ * holds the earlier spikes' decayed sum. Two spikes in one tick cancel. */
+static Node *van_rossum(const Tally *t) {
+    Builder *b = t->b;
+    Graph *g = b->g;
+    const Output *output = t->output;
+    Node *own = has_fired(b, output->group);
+    Node *other =
+        load_item(b->net, b->tick->fired[output->against->id], element_index(g, output->group));
+    Node *is_alone = choose(g, own, opposite(g, other), other);
+    Node *kept = is_kept(b, neuron_position(b, output, output->neurons));
+    Tally alone = *t;
+    alone.clause =
+        add_clause(b, t->before, output->group, both(g, both(g, is_alone, kept), t->in_window));
+    Variable *latest = accumulator(t, "last", 0), *trace = accumulator(t, "trace", 0);
+    Node *age = in_time(t, subtract(g, t->tick, current(b, latest)));
+    Node *decayed = multiply(g, current(b, trace), apply1(g, OP_EXP, over(g, age, -output->tau)));
+    Node *sign = choose(g, own, number(g, 1), number(g, -1));
+    update(&alone, latest, UPDATE_SET, NULL, t->tick);
+    update(&alone, trace, UPDATE_SET, NULL, add(g, decayed, sign));
+    Node *square =
+        sum_when(&alone, "square", NULL, plus(g, times(g, multiply(g, sign, decayed), 2), 1));
+    return apply1(g, OP_SQRT, maximum(g, square, number(g, 0)));
 }
 
 /* What a spike means for bursts. */
@@ -210,10 +263,15 @@ static const struct {
     Node *(*build)(const Tally *t);
 } statistics[] = {
     {"count", count},
+    {"rate", rate},
     {"first", first},
     {"last", last},
     {"isi_mean", interval_mean},
     {"isi_cv", interval_variation},
+    {"adaptation", adaptation},
+    {"peak", extreme_between},
+    {"trough", extreme_between},
+    {"van_rossum", van_rossum},
     {"burst_count", burst_count},
     {"burst_period", burst_period},
     {"burst_duration", burst_duration},
@@ -231,8 +289,13 @@ static Node *statistic(const Tally *t) {
 void note_spikes(Builder *b, Stage *before, Stage *stage, Clause *on_spike) {
     Graph *g = b->g;
     FOR_EACH (output, b->net->outputs) {
-        if (output->of || output->group != on_spike->group)
+        if (!output->is_of_spikes || output->group != on_spike->group ||
+            same_text(output->stat, "half_width"))
             continue;
+        if (output->section == SECTION_RECORD && !is_raster(output)) {
+            record_bins(b, output, on_spike);
+            continue;
+        }
         Tally tally = {b, output, on_spike, before, builtin(g, &TICK), is_due(g, &output->window)};
         if (output->section == SECTION_RECORD) {
             record_spikes(&tally);

@@ -75,7 +75,8 @@ typedef struct Tick {
     Variable **fired; /* by the population's id; NULL if it has no spikes */
     LIST(Linearization) linearizations;
     LIST(LazySynapses) lazy;
-    Per matrix_axes; /* along which the weights of products differ */
+    Per matrix_axes;   /* along which the weights of products differ */
+    Assign *stop_test; /* runs between ticks, as often as `stop` says; or NULL */
     Sinks sinks;
 } Tick;
 

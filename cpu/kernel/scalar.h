@@ -46,7 +46,7 @@ FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
     const Launch launch = *(const Launch *)arguments;                                              \
     const int lane = 0;                                                                            \
     const bool live = true;                                                                        \
-    const long long own = block
+    const long long own = ORDER_SLOT < 0 ? block : ORDER_ENTRY(block)
 
 #define VALUE_FRAME const Launch launch = *(const Launch *)arguments
 

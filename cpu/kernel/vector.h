@@ -160,7 +160,7 @@ FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
 #else
 #define OWN_SIMULATIONS                                                                            \
     i32 ordered;                                                                                   \
-    FOR_LANES(n) ordered[n] = ((const int *)nb_arrays[ORDER_SLOT])[block * LANES + n];             \
+    FOR_LANES(n) ordered[n] = ORDER_ENTRY(block * LANES + n);                                      \
     const mask live = MASK(ordered >= 0);                                                          \
     const i64 own = CONVERT(i64, i32_select(live, ordered, ~ordered))
 #endif

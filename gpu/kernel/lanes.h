@@ -135,8 +135,10 @@ FUNCTION void *global(void *array) {
     const long long own = live ? wanted : launch.held - 1
 #else
 #define OWN_SIMULATION(wanted)                                                                     \
-    const int ordered = ((const int *)nb_arrays[ORDER_SLOT])[wanted];                              \
-    const bool live = ordered >= 0;                                                                \
+    const int ordered = ORDER_ENTRY(wanted);                                                       \
+    if (!WARP_IS_SHARED && ordered < 0)                                                            \
+        return;                                                                                    \
+    const bool live = !WARP_IS_SHARED || ordered >= 0;                                             \
     const long long own = live ? ordered : ~ordered
 #endif
 

@@ -13,6 +13,7 @@ static const char *const kind_names[] = {"record", "spikes", "measure", "readout
 int64_t samples_before(const json_t *record, int64_t tick) {
     if (json_object_get(record, "to"))
         tick = min64(tick, whole_at(record, "to"));
+    tick -= max64(whole_at(record, "bin"), 1) - 1;
     return divide_up(max64(tick - whole_at(record, "from"), 0),
                      max64(whole_at(record, "every"), 1));
 }

@@ -209,7 +209,8 @@ static void print_effort(const Summary *s, const Request *request, Effort effort
         fprintf(stream, "\nno GPU  %s", text_at(request->plan, "device_note"));
     double speed =
         effort.ticks * (double)whole_at(request->plan, "neurons") / effort.running_seconds;
-    fprintf(stream, "\nspeed   %.3g neuron ticks/s for %s; %s in all\n", speed,
+    fprintf(stream, "\nspeed   %.3g neuron ticks/s%s for %s; %s in all\n", speed,
+            json_object_get(request->config, "stop") ? " (as if none had stopped)" : "",
             time_label(effort.running_seconds).text, time_label(effort.seconds).text);
     fprintf(stream, "result  %s (%s)", request->options->output,
             bytes_label((double)tree_bytes(request->options->output)).text);

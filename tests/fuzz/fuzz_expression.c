@@ -27,6 +27,11 @@ static const struct {
     {"record/r/of", "a.v + "},
     {"measure/m/of", "p.w * "},
     {"populations/b/spike/rearm", ""},
+    {"measure/high/when", ""},
+    {"measure/end/of", "a.s + "},
+    {"measure/top/of", ""},
+    {"scores/loss", ""},
+    {"stop/when", ""},
 };
 
 static void set_at(json_t *json, char *path, json_t *value) {

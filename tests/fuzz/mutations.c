@@ -11,7 +11,8 @@
 static const char *const atoms[] = {
     "v", "v", "u", "w", "s", "g", "tau", "rest", "gain", "level", "pre.v", "post.v", "pre.s",
     "post.rest", "pre.tau", "a.v", "a.s", "p.w", "delay", "t", "dt", "i", "j", "N", "N_post", "xi",
-    "xi_a", "goal", "index(x)", "0", "1", "2", "0.5", "40", "1e308", "1e-320", "4294967296"};
+    "xi_a", "goal", "index(x)", "0", "1", "2", "0.5", "40", "1e308", "1e-320", "4294967296",
+    "rate", "c", "m", "other", "weights"};
 static const char *const forms[] = {
     "(@ + @)", "(@ - @)", "@ * @", "@ / @", "@ % @", "@^@", "-@", "(@ < @)", "(@ == @)",
     "(@ and @)", "(@ or @)", "(not @)", "exp(@)", "expm1(@)", "exprel(@)", "log(@)", "log1p(@)",
@@ -19,13 +20,14 @@ static const char *const forms[] = {
     "sign(@)", "floor(@)", "ceil(@)", "sigmoid(@)", "atan2(@, @)", "min(@, @)", "max(@, @)",
     "clip(@, @, @)", "where(@, @, @)", "pulse(@, @)", "every(@)", "uniform(@, @)", "normal(@, @)",
     "loguniform(@, @)", "poisson(@)", "frozen(@)", "drive[@]", "goal[@, @]",
-    "@ / (1 - exp(-@ / 10))"};
+    "@ / (1 - exp(-@ / 10))", "sum(@ * rate)", "mean(@)", "max(@)", "rate[@]", "weights[@, @]"};
 static const char *const odd_values[] = {
     "0", "1", "2", "3", "-1", "0.25", "31", "33", "257", "4096", "1e9", "1099511627776", "1e17",
     "1e308", "1e-308", "[]", "[0]", "[1, 0]", "[[0, 0]]", "{}", "false", "\"all\"",
     "\"one_to_one\"", "\"simulation\"", "\"euler\"", "\"exp_euler\"", "\"rk4\"", "\"rosenbrock\"",
     "\"float64\"", "\"philox\"", "\"zero\"", "\"hold\"", "\"sum\"", "\"last\"", "\"min\"",
     "\"count\"", "\"isi_cv\"", "\"burst_spikes\"", "\"burst_period\"", "\"lif\"", "\"stdp\"",
+    "\"final\"", "\"rate\"", "\"adaptation\"", "\"trough\"",
     "\"a\"", "\"b\"", "{\"pairs\": []}", "{\"when\": \"i != j\"}", "{\"file\": \"f\"}",
     "{\"value\": 1, \"per\": \"simulation\"}", "{\"logspace\": [0, 1, 2]}"};
 // clang-format on

@@ -127,6 +127,10 @@ static void add_outputs(Builder *b, bool has_few) {
                  ", 'peak': {'of': 'p0.g + p0.i_syn', 'stat': 'max', 'every': 0.2},"
                  "'weight': {'of': 'q0.w * t', 'across': 'sum', 'stat': 'mean'},"
                  "'all': {'spikes': 'p%d', 'stat': 'count', 'across': 'sum'},"
+                 "'high': {'of': 'p0.v', 'when': 'p0.v > 0.5', 'stat': 'std'},"
+                 "'end': {'of': 'p0.i_syn', 'stat': 'final'},"
+                 "'trough': {'spikes': 'p0', 'of': 'p0.v', 'stat': 'trough'},"
+                 "'width': {'spikes': 'p0', 'of': 'p0.v', 'stat': 'half_width', 'level': 0.5},"
                  "'cv': {'spikes': 'p%d', 'stat': 'isi_mean'},"
                  "'phase': {'spikes': 'p0', 'stat': 'burst_phase', 'gap': 0.2, 'reference': 0}",
                  last, last);

@@ -20,7 +20,8 @@ def held_simulations(description: Description) -> np.ndarray:
 
 
 def sample_ticks(record: Description, ticks: int) -> range:
-    return range(record["from"], min(record.get("to", ticks), ticks), record["every"])
+    """Of the samples that so many ticks complete. A bin goes by its first."""
+    return range(record["from"], min(record.get("to", ticks), ticks) - record.get("bin", 1) + 1, record["every"])
 
 
 def _along_axis(description: Description, name: str, array: Description) -> np.ndarray:

@@ -59,8 +59,8 @@ class _Recorder:
     def _next_sample(self) -> int:
         """The tick up to which nothing is recorded."""
         tick = self._batch.tick
-        later = [sample_ticks(a, self._end)[len(sample_ticks(a, tick)) :] for a in self._records.values()]
-        return min((samples[0] for samples in later if samples), default=self._end)
+        later = [(a, sample_ticks(a, self._end)[len(sample_ticks(a, tick)) :]) for a in self._records.values()]
+        return min((samples[0] + a.get("bin", 1) - 1 for a, samples in later if samples), default=self._end)
 
     def _step(self) -> None:
         if len(self._frames) == _FRAMES_IN_FLIGHT:
