@@ -15,6 +15,7 @@ typedef double f64;
 #define row_number(row) ((double)(row))
 #define mask_any(m) (m)
 #define mask_not(m) (!(m))
+#define i32_larger(a, b) ((a) < (b) ? (b) : (a))
 #define f32_all(x) ((float)(x))
 #define f32_select(m, a, b) ((m) ? (a) : (b))
 #define f32_fma fmaf

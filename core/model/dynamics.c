@@ -168,9 +168,10 @@ static void check_spikes(const Group *end, Entries statements, const char *key) 
                "'%s' runs when '%s' fires, but that has no 'spike'; give it one", key, end->name);
 }
 
-static void read_events(Network *net, Group *projection) {
+static void read_synapse_statements(Network *net, Group *projection) {
     check_spikes(projection->from, projection->body.on_pre, "on_pre");
     check_spikes(projection->to, projection->body.on_post, "on_post");
+    projection->on_tick = read_statements(net, projection, projection->body.on_tick, "on_tick");
     projection->on_pre = read_statements(net, projection, projection->body.on_pre, "on_pre");
     projection->on_post = read_statements(net, projection, projection->body.on_post, "on_post");
 }
@@ -211,6 +212,6 @@ void read_dynamics(Network *net) {
     }
     FOR_EACH (projection, net->projections) {
         read_equations(net, projection);
-        read_events(net, projection);
+        read_synapse_statements(net, projection);
     }
 }

@@ -151,7 +151,7 @@ static void merge_spike(Merge *m, Entry spike) {
 }
 
 static void check_kind(const Merge *m, Entry body) {
-    static const char *const population[] = {"size", "receives", "on_tick", "spike", "lead", NULL};
+    static const char *const population[] = {"size", "receives", "spike", "lead", NULL};
     static const char *const projection[] = {"from",   "to",      "connect",   "delay",
                                              "on_pre", "on_post", "max_delay", NULL};
     for (const char *const *key = m->is_population ? projection : population; *key; key++)

@@ -62,15 +62,19 @@ typedef struct Symbol {
     LIST(struct Contribution) contributions; /* to a sum */
     Variable *variable;                      /* of a parameter or a state */
     Node *node;                              /* what reading it gives */
+    const Group *set_by;                     /* the projection that has `post.x = ...` */
     Node *rate;
 } Symbol;
 
 typedef LIST(Symbol) Symbols;
 
-/* target = value, or for a state of `post`, target += value. The target may be a temporary. */
+/* What a statement does with its value. An own target may be a temporary. */
+typedef enum Write { SET_OWN, SET_POST, ADD_TO_POST, ADD_TO_PRE } Write;
+
 typedef struct Statement {
     const Symbol *target;
     Node *value;
+    Write write;
 } Statement;
 
 typedef LIST(Statement) Statements;

@@ -16,6 +16,7 @@ Symbol *state_named(Network *net, const Group *group, const char *name, const ch
 typedef struct List {
     Network *net;
     Group *group;
+    const char *key;
     Map names;           /* of temporaries, each to its latest assignment */
     Symbols temporaries; /* all their assignments */
     int settled;         /* so many of those no longer stand for their formulas */
@@ -49,7 +50,7 @@ static Statement assign_temporary(List *list, const Head *head, Entry entry, Nod
         net, (Variable){name, KIND_TEMPORARY, type, .per_simulation = true, .group = list->group});
     map_put(&list->names, name, temporary);
     PUSH(net->arena, list->temporaries, temporary);
-    return (Statement){temporary, value};
+    return (Statement){temporary, value, SET_OWN};
 }
 
 /* Once a state has changed, the temporaries so far stand for the values that they were given. */
@@ -65,38 +66,68 @@ static void settle_temporaries(List *list) {
 
 static bool is_temporary(const List *list, const Head *head) {
     const char *name = head->target.name;
-    if (head->target.qualifier || map_get(&list->group->names, name) ||
-        map_get(&list->net->parameter_names, name) || map_get(&list->net->input_names, name))
+    if (map_get(&list->group->names, name) || map_get(&list->net->parameter_names, name) ||
+        map_get(&list->net->input_names, name))
         return false;
     return head->update == OP_CONSTANT || map_get(&list->names, name);
 }
 
-static Statement read_statement(List *list, Scope *scope, Entry entry, bool may_add_to_post) {
+static Write write_of(const List *list, const Head *head) {
+    const char *qualifier = head->target.qualifier, *place = mention_place(&head->target);
+    if (!qualifier)
+        return SET_OWN;
+    bool is_pre = same_text(qualifier, "pre"), is_on_pre = same_text(list->key, "on_pre");
+    if (!(is_pre || same_text(qualifier, "post")) ||
+        !(is_on_pre || same_text(list->key, "on_post")))
+        refuse(place, "a statement assigns the group's own states, by their bare names; only "
+                      "'on_pre' and 'on_post' may also change those of 'pre' and 'post'");
+    if (head->update == OP_ADD || head->update == OP_SUBTRACT)
+        return is_pre ? ADD_TO_PRE : ADD_TO_POST;
+    if (head->update != OP_CONSTANT || is_pre || !is_on_pre)
+        refuse(place,
+               "several synapses may change '%s.%s' in one tick, so write it with '+=' or '-='; "
+               "the one other form is 'post.x = ...' in 'on_pre'",
+               qualifier, head->target.name);
+    return SET_POST;
+}
+
+static Statement write_to_neuron(const List *list, const Head *head, Write write, Node *value) {
+    Network *net = list->net;
+    const Group *projection = list->group,
+                *end = write == ADD_TO_PRE ? projection->from : projection->to;
+    const char *place = mention_place(&head->target);
+    Symbol *target = state_named(net, end, head->target.name, place);
+    target->has_effect = true;
+    if (write == SET_POST && target->set_by && target->set_by != projection)
+        refuse(place,
+               "'%s' and '%s' both set '%s', and neither would be known to win; let one of them "
+               "add with '+=', or give each a state of its own",
+               target->set_by->name, projection->name, full_name(net, target));
+    if (write == SET_POST)
+        target->set_by = projection;
+    value = head->update == OP_SUBTRACT ? negate(net->g, value) : value;
+    return (Statement){target, as_real(net->g, value), write};
+}
+
+static Statement read_statement(List *list, Scope *scope, Entry entry) {
     Network *net = scope->net;
     Head head;
     Node *value = parse_right_side(scope, entry, &head);
-    const char *qualifier = head.target.qualifier, *place = mention_place(&head.target);
-    bool adds = head.update == OP_ADD || head.update == OP_SUBTRACT;
+    const char *place = mention_place(&head.target);
     if (head.is_rate)
         refuse(place, "a d/dt belongs in 'equations'; a statement is 'x = ...' or 'x += ...'");
-    if (qualifier && !(may_add_to_post && adds && same_text(qualifier, "post")))
-        refuse(place,
-               "a statement assigns the group's own states, by their bare names; only "
-               "'on_pre' may also change the target's, by 'post.x += ...' or 'post.x -= ...'");
-    if (!qualifier)
-        refuse_suffix(net, scope->group, &head.target);
+    Write write = write_of(list, &head);
+    if (write != SET_OWN)
+        return write_to_neuron(list, &head, write, value);
+    refuse_suffix(net, scope->group, &head.target);
     if (is_temporary(list, &head))
         return assign_temporary(list, &head, entry, value);
-    Symbol *target =
-        state_named(net, qualifier ? scope->group->to : scope->group, head.target.name, place);
+    Symbol *target = state_named(net, scope->group, head.target.name, place);
     target->has_effect = true;
-    if (qualifier)
-        value = head.update == OP_ADD ? value : negate(net->g, value);
-    else if (head.update != OP_CONSTANT)
+    if (head.update != OP_CONSTANT)
         value = apply2(net->g, head.update, resolve(net, target), value);
-    if (!qualifier)
-        settle_temporaries(list);
-    return (Statement){target, as_real(net->g, value)};
+    settle_temporaries(list);
+    return (Statement){target, as_real(net->g, value), SET_OWN};
 }
 
 static void check_temporaries_are_read(const List *list) {
@@ -112,13 +143,13 @@ static void check_temporaries_are_read(const List *list) {
 
 Statements read_statements(Network *net, Group *group, Entries entries, const char *key) {
     Statements statements = {0};
-    List list = {net, group, .names = {.arena = net->arena, .by_text = true}};
+    List list = {net, group, key, .names = {.arena = net->arena, .by_text = true}};
     FOR_EACH (entry, entries) {
         const char *site = formatted(net->arena, "%s/%d", key, statements.count);
         Scope scope = new_scope(net, group, USE_STATEMENT, site);
         scope.temporaries = &list.names;
         Statement *statement = NEW(net->arena, Statement);
-        *statement = read_statement(&list, &scope, *entry, same_text(key, "on_pre"));
+        *statement = read_statement(&list, &scope, *entry);
         PUSH(net->arena, statements, statement);
     }
     check_temporaries_are_read(&list);

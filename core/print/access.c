@@ -145,6 +145,8 @@ static void store_in_lanes(Region *region, const Assign *assign, Operand index, 
         result = formatted(printer->arena, "double_wide_add(%s, %s)", place, result);
     else if (assign->update == UPDATE_OR)
         result = formatted(printer->arena, "%s | %s", place, result);
+    else if (assign->update == UPDATE_MAX)
+        result = formatted(printer->arena, "i32_larger(%s, %s)", place, result);
     else if (assign->update == UPDATE_CHECK)
         result = formatted(printer->arena, "probe(%s, %s)", place, result);
     if (region->active && to->kind != KIND_INVARIANT)
@@ -159,6 +161,7 @@ void print_store(Region *region, const Assign *assign, Home home, Operand index,
     static const char *const verbs[] = {[UPDATE_SET] = "store",
                                         [UPDATE_ADD] = "add_to",
                                         [UPDATE_OR] = "or_into",
+                                        [UPDATE_MAX] = "max_into",
                                         [UPDATE_SET_BIT] = "set_bit"};
     Printer *printer = region->printer;
     const Variable *to = assign->to;
@@ -166,8 +169,10 @@ void print_store(Region *region, const Assign *assign, Home home, Operand index,
         store_fired(region, to, index.text, value);
         return;
     }
-    if (home == HOME_TEAM && assign->update == UPDATE_OR && printer->p->layout.team > 1) {
-        line(region, "or_into(%s, %s, %s);", lane_name(printer, to), index.text, value.text);
+    bool commutes = assign->update == UPDATE_OR || assign->update == UPDATE_MAX;
+    if (home == HOME_TEAM && commutes && printer->p->layout.team > 1) {
+        line(region, "%s(%s, %s, %s);", verbs[assign->update], lane_name(printer, to), index.text,
+             value.text);
         return;
     }
     if (home == HOME_LANE && assign->update == UPDATE_SET_BIT) {

@@ -82,9 +82,11 @@ static Region *open_steps(Region *loop, const Walk *w) {
 static void print_additions(Region *step, const Walk *w, const char *how) {
     for (int k = 0; k < w->block->additions.count; k++) {
         const Variable *to = w->block->additions.items[k]->to;
-        line(step, "%s(%s, items%d[step], amounts%d[step], %sitems%d[step] >= 0, turn);", how,
-             start_of(step, to), k, k,
-             kernel_home(step->printer, to) == HOME_MEMORY ? "live && " : "", k);
+        bool one_by_one = w->block->additions.items[k]->is_to_source;
+        line(step, "%s(%s, items%d[step], amounts%d[step], %sitems%d[step] >= 0, %s);",
+             one_by_one ? "ADD_IN_TURN" : how, start_of(step, to), k, k,
+             kernel_home(step->printer, to) == HOME_MEMORY ? "live && " : "", k,
+             one_by_one ? "LANE_IN_WARP" : "turn");
     }
 }
 

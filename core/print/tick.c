@@ -113,6 +113,7 @@ static void list_assign(Listing *l, const Assign *assign) {
     static const char *const verbs[] = {[UPDATE_SET] = "=",
                                         [UPDATE_ADD] = "+=",
                                         [UPDATE_OR] = "|=",
+                                        [UPDATE_MAX] = "rises to",
                                         [UPDATE_SET_BIT] = "gets the bit",
                                         [UPDATE_CHECK] = "is flagged unless finite:"};
     Arena *arena = l->g->arena;

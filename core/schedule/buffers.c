@@ -29,9 +29,10 @@ static Amounts amounts_of(Graph *g, const Assign *assign) {
 
 /* An amount that changes could be read too late. */
 bool can_count_spikes(Graph *g, const Clause *on_pre) {
+    if (!adds_fixed_amounts(on_pre))
+        return false;
     FOR_EACH (assign, on_pre->assigns)
-        if (assign->update != UPDATE_ADD || assign->to->group != on_pre->group->to ||
-            is_dynamic(assign->value) || !amounts_of(g, assign).values[0])
+        if (!amounts_of(g, assign).values[0])
             return false;
     return !can_use_calendar(on_pre);
 }
@@ -45,7 +46,7 @@ static Variable *add_shared(Scheduler *s, const char *owner, const char *what, T
     return variable;
 }
 
-/* The loop over the targets in the ticks that the block marks. */
+/* A stage that runs in the ticks that the block marks. */
 static Block *append_drain(Scheduler *s, Block *block) {
     Graph *g = s->g;
     block->variable = add_shared(s, block->group->name, "last_delivery", TYPE_INT, NULL);
@@ -53,7 +54,14 @@ static Block *append_drain(Scheduler *s, Block *block) {
     emit_set(s, append_block(s, s->p->opening, BLOCK_TEAM, NULL, is_first), block->variable,
              integer(g, -1));
     Node *is_marked = equal(g, value_of(s, block->variable), builtin(g, &K));
-    return append_elements(s, append_stage(s, s->drains, NULL, is_marked), block->group->to);
+    return append_stage(s, s->drains, NULL, is_marked);
+}
+
+static Block *loop_over(Scheduler *s, Block *drain, const Group *population) {
+    FOR_EACH (block, drain->inner)
+        if (block->group == population)
+            return block;
+    return append_elements(s, drain, population);
 }
 
 /* An amount that is not finite must do no harm while no spike brings it. */
@@ -84,19 +92,21 @@ static Node *drain_counts(Scheduler *s, Block *drain, Assign addition, Amounts a
 static void redirect(Scheduler *s, Block *drain, Assign *assign, const Group *projection,
                      bool counts) {
     Graph *g = s->g;
-    const Group *targets = projection->to;
+    const Group *end = assign->to->group;
+    Op side = adds_to_source(assign) ? OP_PRE : OP_POST;
     Variable *buffer =
-        add_shared(s, assign->to->name, "arrived", counts ? TYPE_INT : assign->to->type, targets);
-    Node *accepts = assign->when ? seen_from(g, OP_POST, assign->when) : NULL;
-    Assign addition = {assign->to, value_of(s, buffer), UPDATE_ADD, .when = accepts};
-    emit_set(s, append_elements(s, s->p->opening, targets), buffer, number(g, 0));
+        add_shared(s, assign->to->name, "arrived", counts ? TYPE_INT : assign->to->type, end);
+    Node *accepts = assign->when ? seen_from(g, side, assign->when) : NULL;
+    Assign addition = {assign->to, value_of(s, buffer), assign->update, .when = accepts};
+    emit_set(s, append_elements(s, s->p->opening, end), buffer, number(g, 0));
     if (counts)
         assign->value = drain_counts(s, drain, addition, amounts_of(g, assign), addition.value);
     else
         emit(s, drain, addition);
     emit_set(s, drain, buffer, number(g, 0));
     assign->to = buffer;
-    assign->index = at_target(g, projection, element_index(g, targets));
+    if (side == OP_POST)
+        assign->index = at_target(g, projection, element_index(g, end));
     assign->when = accepts ? NULL : assign->when;
 }
 
@@ -104,9 +114,9 @@ void add_through_buffers(Scheduler *s, Block *block) {
     bool counts = block->kind == BLOCK_DELIVER && plan_of(s->p, block->group)->counts_spikes;
     Block *drain = NULL;
     FOR_EACH (assign, block->assigns)
-        if (assign->to->group == block->group->to) {
+        if (assign->to->group == block->group->to || adds_to_source(assign)) {
             drain = drain ? drain : append_drain(s, block);
-            redirect(s, drain, assign, block->group, counts);
+            redirect(s, loop_over(s, drain, assign->to->group), assign, block->group, counts);
         }
     order_additions(s, block);
 }

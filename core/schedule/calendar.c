@@ -17,13 +17,19 @@ typedef struct Calendar {
     Variables pages; /* [tick, target] for each addition */
 } Calendar;
 
+bool adds_fixed_amounts(const Clause *on_pre) {
+    FOR_EACH (assign, on_pre->assigns)
+        if (assign->update != UPDATE_ADD || assign->to->group != on_pre->group->to ||
+            adds_to_source(assign) || is_dynamic(assign->value) ||
+            (assign->when && assign->when->op != OP_POST))
+            return false;
+    return true;
+}
+
 bool can_use_calendar(const Clause *on_pre) {
     const Group *projection = on_pre->group;
-    FOR_EACH (assign, on_pre->assigns)
-        if (assign->update != UPDATE_ADD || assign->to->group != projection->to ||
-            is_dynamic(assign->value))
-            return false;
-    return on_pre->guard->operands[0]->group && projection->max_delay >= LEAST_DELAY &&
+    return adds_fixed_amounts(on_pre) && on_pre->guard->operands[0]->group &&
+           projection->max_delay >= LEAST_DELAY &&
            (projection->max_delay + 1) * projection->to->size <= MOST_ITEMS;
 }
 

@@ -4,6 +4,7 @@
  * slice or the outputs, so that those cannot change a bit. */
 #include "core/schedule/scheduler.h"
 
+/* An earlier clause that a spike's arrival guards is delivered in the same way as on_pre. */
 static void find_events(Scheduler *s) {
     FOR_EACH (stage, s->tick->stages)
         FOR_EACH (clause, stage->clauses) {

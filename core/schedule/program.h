@@ -32,6 +32,7 @@ typedef enum BlockKind {
  * assignments leave its operands in the lane's variables; a gather's item is its target's. */
 typedef struct Addition {
     const Variable *to, *item, *amount;
+    bool is_to_source; /* which any of a warp's lanes may share */
 } Addition;
 
 /* Where a product finds its vectors, one after the other, in the Program's two buffers. */

@@ -111,6 +111,7 @@ void finish_status(Scheduler *s);
 void start_tables(Scheduler *s);
 
 /* spreading.c: projections whose synapses any lane may visit. */
+bool changes_sources(const Plan *plan);
 void split_synapses(Program *p, const Group *projection, int team, int *next_warp);
 /* Makes a block's indexed additions take turns, if lanes could collide. */
 void order_additions(Scheduler *s, Block *block);
@@ -118,6 +119,8 @@ void order_additions(Scheduler *s, Block *block);
 void spread_reads(Scheduler *s, Block *stage);
 
 /* calendar.c */
+/* Whether it only adds to its target, and only the target decides whether an amount counts. */
+bool adds_fixed_amounts(const Clause *on_pre);
 bool can_use_calendar(const Clause *on_pre);
 /* `booked` is on_pre, lowered. */
 void deliver_by_calendar(Scheduler *s, Block *stage, const Block *booked, Node *delay);

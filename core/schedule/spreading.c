@@ -21,6 +21,17 @@ static bool writes_to(const Clause *event, const Group *group) {
     return false;
 }
 
+static bool writes_to_source(const Clause *event) {
+    for (int k = 0; event && k < event->assigns.count; k++)
+        if (adds_to_source(event->assigns.items[k]))
+            return true;
+    return false;
+}
+
+bool changes_sources(const Plan *plan) {
+    return writes_to_source(plan->on_pre) || writes_to_source(plan->on_post);
+}
+
 /* A warp gets about a lane's worth of the synapses. Unless it writes them, it can load several. */
 static Partition in_order(const Clause *event, double length, int most_parts) {
     int parts = (int)fmin(fmax(ceil(length / ORDERED_PART), 1), most_parts);
@@ -50,13 +61,14 @@ static void take_warps(Partition *split, int warps, int *next_warp) {
     *next_warp = (*next_warp + split->parts * split->crews) % warps;
 }
 
+/* Parts and crews keep warps off each other's targets, but not sources: one warp adds to those. */
 static void split_events(Graph *g, Plan *plan, const Group *projection, double places, int warps,
                          int *next_warp) {
     plan->rows = (Partition){.parts = 1};
     plan->counts_spikes = plan->on_pre && can_count_spikes(g, plan->on_pre);
     if (plan->on_pre) {
         double length = places / (double)projection->from->size;
-        int most = (int)min64(warps, projection->to->size);
+        int most = writes_to_source(plan->on_pre) ? 1 : (int)min64(warps, projection->to->size);
         plan->rows =
             plan->counts_spikes ? for_counting(length, most) : in_order(plan->on_pre, length, most);
         plan->rows.crews = plan->counts_spikes
@@ -65,10 +77,11 @@ static void split_events(Graph *g, Plan *plan, const Group *projection, double p
         take_warps(&plan->rows, warps, next_warp);
     }
     if (plan->on_post) {
-        bool adds = writes_to(plan->on_post, projection->to);
+        bool is_alone = writes_to_source(plan->on_post);
+        bool adds = is_alone || writes_to(plan->on_post, projection->to);
         plan->columns =
             in_order(plan->on_post, places / (double)projection->to->size, adds ? 1 : warps);
-        plan->columns.crews = crews_for(plan->columns, projection->to, warps);
+        plan->columns.crews = is_alone ? 1 : crews_for(plan->columns, projection->to, warps);
         take_warps(&plan->columns, warps, next_warp);
     }
 }
@@ -97,7 +110,8 @@ void order_additions(Scheduler *s, Block *block) {
         Addition *addition = NEW(s->arena, Addition);
         const Variable *to = assign->to;
         *addition = (Addition){to, add_lane_variable(s, to->name, "item", TYPE_INT, NULL),
-                               add_lane_variable(s, to->name, "amount", to->type, NULL)};
+                               add_lane_variable(s, to->name, "amount", to->type, NULL),
+                               adds_to_source(assign)};
         PUSH(s->arena, block->additions, addition);
         emit(s, block, (Assign){addition->item, assign->index, .when = assign->when});
         emit_set(s, block, addition->amount, assign->value);

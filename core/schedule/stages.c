@@ -42,7 +42,7 @@ static void append_spread_synapses(Scheduler *s, Block *stage, const Clause *cla
 
 static void append_projection(Scheduler *s, Block *stage, const Clause *clause) {
     const Plan *plan = plan_of(s->p, clause->group);
-    if (clause == plan->on_pre)
+    if (clause->guard && clause->guard->op == OP_ARRIVES)
         append_delivery(s, stage, clause);
     else if (!plan->is_spread)
         append_synapses(s, stage, clause);

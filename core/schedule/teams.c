@@ -121,10 +121,12 @@ static double spread_work(const Program *p, const Group *projection, Load load, 
     return work;
 }
 
-/* Whole warps walk a spike's synapses. Lists that are made from a rule serve nothing else. */
+/* Whole warps walk a spike's synapses. Lists that are made from a rule serve nothing else, and
+ * a target's lane cannot add to a source. */
 static bool needs_warps(const Program *p, const Group *projection) {
     const Plan *plan = plan_of(p, projection);
-    return plan->on_pre && plan->storage.format == FORMAT_LIST && has_absent_elements(projection);
+    return changes_sources(plan) ||
+           (plan->on_pre && plan->storage.format == FORMAT_LIST && has_absent_elements(projection));
 }
 
 static void place_in_memory(Program *p, const Group *projection, Load load, int team, Estimate *e) {
@@ -132,7 +134,7 @@ static void place_in_memory(Program *p, const Group *projection, Load load, int 
     int next_warp = e->next_warp;
     double own = own_work(p, projection, load, team), spread = INFINITY;
     if (team >= (plan->on_pre || plan->on_post ? WARP : 2) &&
-        plan->storage.format != FORMAT_DIAGONAL && own > 0) {
+        plan->storage.format != FORMAT_DIAGONAL && (own > 0 || needs_warps(p, projection))) {
         split_synapses(p, projection, team, &next_warp);
         spread = spread_work(p, projection, load, team);
     }
@@ -155,7 +157,7 @@ static void place_projection(Program *p, const Group *projection, Load load, int
     bool may_poll =
         plan->storage.format == FORMAT_DIAGONAL || (team == 1 && places <= MOST_POLLING_SYNAPSES);
     plan->is_unrolled = target->is_unrolled && (plan->on_pre ? may_poll : load.operations > 0) &&
-                        !(is_list && has_absent_elements(projection)) &&
+                        !(is_list && has_absent_elements(projection)) && !changes_sources(plan) &&
                         e->registers + synapses * load.values <= e->budget &&
                         e->code + places * (load.operations + 2) <= MOST_UNROLLED_OPERATIONS;
     plan->in_lanes = plan->is_unrolled;

@@ -69,6 +69,7 @@ typedef struct Sequence {
     Rewrite *prepare; /* applied to each expression first; or NULL */
     Rewrite present;  /* from an expression of the old states to one of the present states */
     bool holds;       /* changes to held states are lost */
+    Map settings;     /* from the last `post.x = e` of each state to the test that it lands */
 } Sequence;
 Sequence start_sequence(Builder *b, Clause *clause, Rewrite *prepare);
 void set_state(Builder *b, Sequence *sequence, const Symbol *state, Node *value);

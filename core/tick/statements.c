@@ -41,9 +41,30 @@ Node *evaluate(Builder *b, Sequence *sequence, Node *node, const Symbol *target)
     return value;
 }
 
-static void add_to_target(Builder *b, Clause *clause, const Symbol *state, Node *amount) {
-    Node *accepts = at_target(b->g, clause->group, accepts_additions(b, state));
-    add_assign(b, clause, (Assign){state->variable, amount, UPDATE_ADD, .when = accepts});
+/* One to one, a synapse's two ends have the same index, and its own item serves for both. */
+static Assign addition_to_source(Builder *b, const Group *projection, const Symbol *state,
+                                 Node *amount) {
+    Graph *g = b->g;
+    Node *source = at_source(g, projection, element_index(g, projection->from));
+    return (Assign){state->variable, amount, UPDATE_ADD,
+                    .index = projection->connect == CONNECT_ONE_TO_ONE ? NULL : source,
+                    .when = at_source(g, projection, accepts_additions(b, state))};
+}
+
+/* A state that is set has been cleared, so the synapse that wins adds its value. */
+static void write_to_neuron(Builder *b, Sequence *sequence, const Statement *statement,
+                            Node *value) {
+    Clause *clause = sequence->clause;
+    const Symbol *state = statement->target;
+    if (statement->write == ADD_TO_PRE) {
+        add_assign(b, clause, addition_to_source(b, clause->group, state, value));
+        return;
+    }
+    Node *lands = statement->write == SET_POST
+                      ? map_get(&sequence->settings, statement)
+                      : at_target(b->g, clause->group, accepts_additions(b, state));
+    if (lands)
+        add_assign(b, clause, (Assign){state->variable, value, UPDATE_ADD, .when = lands});
 }
 
 void run_statements(Builder *b, Sequence *sequence, Statements statements) {
@@ -51,8 +72,8 @@ void run_statements(Builder *b, Sequence *sequence, Statements statements) {
         const Symbol *state = statement->target;
         Node *value =
             convert(b->g, evaluate(b, sequence, statement->value, state), state->variable->type);
-        if (state->group != sequence->clause->group) {
-            add_to_target(b, sequence->clause, state, value);
+        if (statement->write != SET_OWN) {
+            write_to_neuron(b, sequence, statement, value);
             continue;
         }
         if (sequence->holds)

@@ -18,12 +18,14 @@ typedef enum Update {
     UPDATE_SET,
     UPDATE_ADD,
     UPDATE_OR,
+    UPDATE_MAX,      /* of integers that are not negative */
     UPDATE_SET_BIT,  /* the index counts bits */
     UPDATE_CHECK,    /* marks the variable if the value is not finite */
     UPDATE_WIDE_ADD, /* only in a Program: as OP_WIDE_ADD */
 } Update;
 
-/* A synapse may add to a variable of its target, which then means the target's item. */
+/* A synapse may add to a variable of its target, which then means the target's item. With the
+ * source's index, it adds to a variable of its source. */
 typedef struct Assign {
     const Variable *to;
     Node *value;
@@ -32,6 +34,11 @@ typedef struct Assign {
     Node *when;          /* NULL for always */
     bool is_approximate; /* part of a numerical method, so that its rounding may be changed */
 } Assign;
+
+/* Of a synapse's assignment in an event. */
+static inline bool adds_to_source(const Assign *assign) {
+    return assign->index && assign->index->op == OP_PRE;
+}
 
 typedef LIST(Assign) Assigns;
 

@@ -95,6 +95,10 @@ FUNCTION mask mask_select(mask m, mask a, mask b) {
     return (m & a) | (~m & b);
 }
 
+FUNCTION i32 i32_larger(i32 a, i32 b) {
+    return i32_select(MASK(a < b), b, a);
+}
+
 SUBROUTINE void i32_or_into(int *array, i64 at, i32 x, mask m) {
     FOR_BITS(n, mask_bits(m)) or_into(array, at[n], x[n]);
 }

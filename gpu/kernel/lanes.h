@@ -13,6 +13,7 @@
 #define lowest_bit(word) (__ffs((int)(word)) - 1)
 #define add_to(array, index, amount) atomicAdd((array) + (index), amount)
 #define or_into(array, index, bits) atomicOr((array) + (index), bits)
+#define max_into(array, index, value) atomicMax((array) + (index), value)
 
 #include "core/kernel/scalar.h"
 
