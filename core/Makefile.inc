@@ -65,6 +65,7 @@ core_libcore_la_SOURCES += core/model/trains.c
 core_libcore_la_SOURCES += core/model/undecided.c
 core_libcore_la_SOURCES += core/model/values.c core/model/values.h
 core_libcore_la_SOURCES += core/model/variable.c core/model/variable.h
+core_libcore_la_SOURCES += core/model/wiring.c
 
 core_libcore_la_SOURCES += core/tick/bins.c
 core_libcore_la_SOURCES += core/tick/build.c
@@ -171,7 +172,7 @@ core_libcore_la_SOURCES += core/linear/matrix.c core/linear/matrix.h
 core_libcore_la_SOURCES += core/linear/readout.c core/linear/ridge.c
 
 EMBEDDED += core/kernel/builtins.h core/kernel/draws.h core/kernel/float32.h core/kernel/float64.h
-EMBEDDED += core/kernel/launch.h core/kernel/ranlux.h core/kernel/scalar.h
+EMBEDDED += core/kernel/launch.h core/kernel/partners.h core/kernel/ranlux.h core/kernel/scalar.h
 
 nodist_core_libcore_la_SOURCES = core/base/embedded.c
 CLEANFILES += core/base/embedded.c

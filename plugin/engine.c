@@ -172,6 +172,7 @@ const int64_t *engine_start(Engine *engine, Arena *arena) {
         fill_array(engine, array);
     start_roster(engine);
     run_wiring_jobs(engine);
+    check_degrees(engine);
     const int64_t *synapses = list_synapses(engine, arena);
     if (!synapses)
         run_first_jobs(engine);

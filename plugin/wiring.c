@@ -1,5 +1,7 @@
 #include "plugin/wiring.h"
 
+#include <inttypes.h>
+
 /* Wirings travel so many items at a time, which spares a GPU a copy for each. */
 enum { BATCH_ITEMS = 1 << 22 };
 
@@ -65,6 +67,42 @@ static void list_projection(Engine *engine, const Lists *lists) {
         if (!is_done)
             fail_again(&failure);
     }
+}
+
+/* A wiring that simulations share belongs to no one of them. */
+static const char *neuron_at(Engine *engine, const Candidates *candidates, int64_t item) {
+    const Network *net = engine->net;
+    const Group *projection = candidates->projection;
+    int64_t row = item / candidates->counts->size;
+    const char *neuron =
+        formatted(&engine->arena, "neuron %" PRId64 " of '%s'", item % candidates->counts->size,
+                  end_of_degree(projection, projection->degree.is_outgoing)->name);
+    if (!candidates->counts->per_simulation)
+        return formatted(&engine->arena, "%s%s",
+                         is_wired_apart(projection) ? "in some simulations, " : "", neuron);
+    return formatted(&engine->arena, "in simulation %" PRId64 ", %s",
+                     net->only ? net->only[row] : net->first + row, neuron);
+}
+
+static void check_degree(Engine *engine, const Candidates *candidates) {
+    enum { AT_ONCE = 1 << 16 };
+    int64_t items = variable_items(candidates->counts, engine->net->held);
+    int32_t *counts = NEW_ARRAY(&engine->arena, int32_t, min64(items, AT_ONCE));
+    for (int64_t first = 0; first < items; first += AT_ONCE) {
+        nb_array on_host = {counts, NB_INT32, .ndim = 1, .shape = {min64(items - first, AT_ONCE)}};
+        nb_array on_device = on_host;
+        on_device.data = (int32_t *)engine->arrays[candidates->counts->slot] + first;
+        engine->device->ops->read(engine->device, &on_host, &on_device);
+        for (int64_t k = 0; k < on_host.shape[0]; k++)
+            if (counts[k] < candidates->projection->degree.count)
+                refuse_degree(candidates->projection, neuron_at(engine, candidates, first + k),
+                              counts[k]);
+    }
+}
+
+void check_degrees(Engine *engine) {
+    FOR_EACH (candidates, engine->compiled->jobs.candidates)
+        check_degree(engine, candidates);
 }
 
 const int64_t *list_synapses(Engine *engine, Arena *arena) {

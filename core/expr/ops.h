@@ -22,6 +22,8 @@ typedef enum Op {
     OP_SUM,     /* (term), or (factor, factor), over the synapses onto a neuron; the projection */
     OP_DELAYED, /* (value) at the source, as late as the projection's delay makes it; its Symbol */
     OP_GIVEN,   /* whether a neuron's train of given spikes has one in this tick */
+    OP_SAMPLED, /* (is allowed, draw): whether the pair is among its neuron's fixed number */
+    OP_DEGREE,  /* a neuron's bits in the projection's wiring; `number` is 1 for the outgoing */
 
     /* Only in the formulas of results. */
     OP_MEASURE, /* (index): an item of the result of an Output, until the Tick has an array for it

@@ -85,10 +85,22 @@ void refuse_synapses(const Group *projection, int64_t count, const char *about) 
            MAX_SYNAPSES);
 }
 
+static void count_by_degree(Group *projection) {
+    int64_t count =
+        projection->degree.count * end_of_degree(projection, projection->degree.is_outgoing)->size;
+    if (count > MAX_SYNAPSES)
+        refuse_synapses(projection, count, "");
+    projection->synapses = projection->capacity = max64(count, 1);
+}
+
 void count_synapses(Network *net, Group *projection) {
     projection->synapses = projection->capacity = projection->size;
     if (!has_absent_elements(projection) || projection->size <= FEW_PAIRS)
         return;
+    if (projection->degree.place) {
+        count_by_degree(projection);
+        return;
+    }
     Rewrite pass = rewrite_pass(net->g, for_any_seed, net);
     estimate(net, projection, rewrite(&pass, as_configured(net->g, projection->wiring)));
 }

@@ -5,16 +5,6 @@
 #include "core/model/scope.h"
 #include "core/model/values.h"
 
-static void read_wiring(Network *net, Group *projection) {
-    if (projection->connect != CONNECT_WHEN)
-        return;
-    Scope scope = new_scope(net, projection, USE_PARAMETER, "connect:when");
-    Per per = read_per(net, member(net, projection->body.connect, "per"));
-    scope.stream = per.is_given ? per_stream(net, &per) : NULL;
-    Node *when = parse_in(&scope, member(net, projection->body.connect, "when"));
-    projection->wiring = convert(net->g, when, TYPE_BOOL);
-}
-
 static Node *contribution_of(Network *net, const Contribution *c) {
     Group *projection = c->projection;
     const char *site = formatted(net->arena, "post.%s/%d", c->name, c->ordinal);

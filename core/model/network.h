@@ -90,6 +90,13 @@ typedef struct Draw {
 
 typedef enum Connect { CONNECT_ALL, CONNECT_ONE_TO_ONE, CONNECT_WHEN, CONNECT_PAIRS } Connect;
 
+/* An `in_degree` or an `out_degree`. `place` is NULL without one. */
+typedef struct Degree {
+    const char *place;
+    int64_t count;
+    bool is_outgoing;
+} Degree;
+
 /* A `post.name += ...` among a projection's equations. */
 typedef struct Contribution {
     const char *name;
@@ -140,7 +147,9 @@ struct Group {
     /* A projection's. */
     Group *from, *to;
     Connect connect;
-    Node *wiring; /* `when` */
+    Node *wiring; /* `when`, inside an OP_SAMPLED if the degree is fixed */
+    Degree degree;
+    Node *synapses_at[2]; /* a target, and a source; NULL until they are named */
     int32_t *sources, *targets;
     Statements on_pre, on_post;
     Symbol *delay;
@@ -311,6 +320,14 @@ static inline bool is_wired_apart(const Group *projection) {
 
 /* For a count that is past MAX_SYNAPSES. `about` goes before it. */
 _Noreturn void refuse_synapses(const Group *projection, int64_t count, const char *about);
+
+/* The population whose neurons have an out-degree, or an in-degree. */
+static inline const Group *end_of_degree(const Group *projection, bool is_outgoing) {
+    return is_outgoing ? projection->from : projection->to;
+}
+
+/* For a neuron, `who`, that is allowed fewer partners than the fixed degree. */
+_Noreturn void refuse_degree(const Group *projection, const char *who, int64_t allowed);
 
 static inline bool is_projection(const Group *group) {
     return group->from != NULL;

@@ -17,6 +17,9 @@ void merge_models(Network *net, Group *group, bool is_population);
 /* sweeps.c: ties the axes' targets to their symbols. */
 void read_sweeps(Network *net);
 
+/* wiring.c */
+void read_wiring(Network *net, Group *projection);
+
 /* dynamics.c: every expression of the groups. */
 void read_dynamics(Network *net);
 

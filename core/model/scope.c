@@ -49,8 +49,9 @@ static Node *index_in(Scope *scope, const Group *population) {
     return as_double(scope->net->g, element_index(scope->net->g, population));
 }
 
-/* i, j, N, N_pre and N_post. */
-static Node *group_builtin(Scope *scope, const Group *group, const char *name) {
+/* i, j, N, N_pre, N_post, N_in and N_out. */
+static Node *group_builtin(Scope *scope, const Group *group, const Mention *m) {
+    const char *name = m->name;
     Graph *g = scope->net->g;
     if (!is_projection(group))
         return same_text(name, "i")   ? index_in(scope, group)
@@ -62,7 +63,7 @@ static Node *group_builtin(Scope *scope, const Group *group, const char *name) {
         return at_target(g, group, index_in(scope, group->to));
     if (same_text(name, "N_pre") || same_text(name, "N_post"))
         return number(g, (double)(same_text(name, "N_pre") ? group->from : group->to)->size);
-    return NULL;
+    return same_text(name, "N_in") || same_text(name, "N_out") ? read_degree(scope, m) : NULL;
 }
 
 static void push_names(const Network *net, Strings *known, const Group *group) {
@@ -72,7 +73,7 @@ static void push_names(const Network *net, Strings *known, const Group *group) {
 
 static Node *name_in_group(Scope *scope, const Mention *m, const Group *group) {
     Symbol *symbol = map_get(&group->names, m->name);
-    Node *node = symbol ? read_symbol(scope, m, symbol) : group_builtin(scope, group, m->name);
+    Node *node = symbol ? read_symbol(scope, m, symbol) : group_builtin(scope, group, m);
     if (node)
         return node;
     Strings known = {0};
@@ -219,7 +220,7 @@ static Node *reserved_name(Scope *scope, const Mention *m) {
         return number(g, same_text(m->name, "dt") ? scope->net->dt : M_PI);
     if (same_text(m->name, "xi") || strncmp(m->name, "xi_", 3) == 0)
         return white_noise(scope, m);
-    return scope->group ? group_builtin(scope, scope->group, m->name) : NULL;
+    return scope->group ? group_builtin(scope, scope->group, m) : NULL;
 }
 
 static Node *bare_name(Scope *scope, const Mention *m) {

@@ -58,6 +58,9 @@ Group *population_named(Network *net, Entry name);
 /* The names of a group's symbols that have the role. */
 Strings names_with_role(const Network *net, const Group *group, Role role);
 
+/* wiring.c: N_in or N_out, in the scope's projection. */
+Node *read_degree(Scope *scope, const Mention *mention);
+
 /* functions.c: the scope's draws, pulse, every and white noise. */
 Node *call_function(Vocabulary *words, const Mention *call);
 Node *white_noise(Scope *scope, const Mention *mention);

@@ -75,6 +75,23 @@ static double drawn(Surveyor *s, const Node *node, Point point) {
                                                : value_bits(key, stream, element);
 }
 
+/* Where the degree is fixed, the mean stands for a neuron's own. */
+static double degree_value(Surveyor *s, const Node *node, Point point) {
+    const Group *projection = node->subject;
+    bool is_outgoing = node->number != 0;
+    Degree fixed = projection->degree;
+    if (fixed.place)
+        return ceil((double)(fixed.count * end_of_degree(projection, fixed.is_outgoing)->size) /
+                    (double)node->group->size);
+    int64_t neuron = point.element, targets = projection->to->size;
+    double count = 0;
+    for (int64_t n = 0; n < end_of_degree(projection, !is_outgoing)->size; n++) {
+        point.element = is_outgoing ? neuron * targets + n : n * targets + neuron;
+        count += evaluate(s, projection->wiring, point) != 0;
+    }
+    return count;
+}
+
 static double atom_value(Surveyor *s, const Node *node, Point point) {
     const Variable *variable = node->subject;
     switch (node->op) {
@@ -85,9 +102,12 @@ static double atom_value(Surveyor *s, const Node *node, Point point) {
                         : node->subject == &ROW ? point.row
                                                 : s->net->first);
     case OP_READ:
-        return variable->kind == KIND_PARAMETER ? evaluate(s, variable->value, point)
-                                                : item_of(s->net, variable, (double)point.row);
+        return is_read_only(variable) && variable->value
+                   ? evaluate(s, variable->value, point)
+                   : item_of(s->net, variable, (double)point.row);
     case OP_LOAD: return item_of(s->net, variable, evaluate(s, node->operands[0], point));
+    case OP_SAMPLED: return evaluate(s, node->operands[0], point);
+    case OP_DEGREE: return degree_value(s, node, point);
     case OP_DRAW: return drawn(s, node, point);
     case OP_PRE:
     case OP_POST:

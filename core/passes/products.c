@@ -121,6 +121,8 @@ static Node *matrix_of(Sharing *sharing, const Group *projection, Node *weight) 
     weight = weight ? as_double(g, weight) : number(g, 1);
     if (!is_wired_apart(projection))
         return weight;
+    if (projection->degree.place) /* no formula gives such a wiring pair by pair */
+        return NULL;
     Node *exists = as_configured(g, projection->wiring);
     if (exists->traits & ON_SIMULATION && !differs_by_few_axes(sharing, exists))
         return NULL;

@@ -154,6 +154,14 @@ static const char *loaded(Region *region, const Node *node) {
     return print_load(region, variable, home, index, node->operands[1]).text;
 }
 
+static const char *counted(Region *region, const Node *degree) {
+    const Group *projection = degree->subject;
+    return formatted(region->printer->arena,
+                     "count_partners(&%s, %" PRId64 ", %" PRId64 ", %.0f, %s)",
+                     wiring_word(region, projection, "0").text, projection->from->size,
+                     projection->to->size, degree->number, region->element);
+}
+
 const char *known_name(const Region *region, const Node *node) {
     for (; region; region = region->outer)
         if (map_get(&region->names, node))
@@ -230,6 +238,7 @@ static const char *work_out(Region *region, Node *node) {
     case OP_REDUCE: return print_reduction(region, node);
     case OP_READ:
     case OP_LOAD: return define(region, node, loaded(region, node), true);
+    case OP_DEGREE: return define(region, node, counted(region, node), true);
     case OP_DRAW: return define(region, node, drawn(region, node), true);
     case OP_PICK:
     case OP_BROADCAST:

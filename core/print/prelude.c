@@ -40,6 +40,8 @@ void print_prelude(Text *source, const Printer *printer) {
     add_file(source, "core/kernel/builtins.h");
     add_file(source, "core/kernel/float32.h");
     add_file(source, "core/kernel/draws.h");
+    if (!is_step)
+        add_file(source, "core/kernel/partners.h");
     if (is_step && p->product_inputs)
         add_file(source, p->target.products);
     if (is_step && p->net->uses_ranlux)

@@ -48,6 +48,17 @@ static void print_bits(Region *item, const JobBody *body) {
     line(item, "%s[at] = (int)word;", array_name(item->printer, assign->to));
 }
 
+static void print_sampling(Region *item, const Job *job) {
+    Printer *printer = item->printer;
+    const Group *projection = job->body->projection;
+    line(item,
+         "keep_partners(%s + own * %" PRId64 "LL, %" PRId64 ", %" PRId64 ", %d, %s + own * %" PRId64
+         "LL, %" PRId64 ", %s);",
+         array_name(printer, job->to), job->to->size, projection->from->size, projection->to->size,
+         projection->degree.is_outgoing, array_name(printer, job->space), job->space->size,
+         projection->degree.count, draw_arguments(item, job->body->assigns.items[0]->value));
+}
+
 /* A GPU's panel comes in squares of four sources and four targets, one for each four lanes. A
  * wiring that differs between simulations is in the weight's formula. */
 static void about_weight(Region *region, const Group *projection) {
@@ -111,6 +122,8 @@ static void print_job(Region *body, const Job *job, int number) {
     Region *item = open_items(chosen, job);
     if (job->body->items == ITEMS_BITS_BY_SOURCE || job->body->items == ITEMS_BITS_BY_TARGET) {
         print_bits(item, job->body);
+    } else if (job->body->items == ITEMS_PARTNERS) {
+        print_sampling(item, job);
     } else {
         Region *element = open_region(item, "%s", "");
         print_assignments(element, job);

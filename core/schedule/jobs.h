@@ -16,10 +16,17 @@ typedef struct JobRange {
     int first, stop;
 } JobRange;
 
+/* For a fixed degree: how many partners each neuron was allowed, in a row for each wiring. */
+typedef struct Candidates {
+    const Group *projection;
+    const Variable *counts;
+} Candidates;
+
 /* A launch runs a range of the list. Wiring comes first, and parameters after those they follow. */
 typedef struct Jobs {
     LIST(Job) list;
     JobRange wiring, parameters, initials;
+    LIST(Candidates) candidates;
     LIST(Lists) lists;  /* which the host makes from the wiring, before the parameters */
     JobRange stamps;    /* the last of the initials: they declare lazy synapses up to date */
     JobRange catch_ups; /* each runs before the host sets what it reads */

@@ -166,10 +166,12 @@ typedef enum Items {
     ITEMS_OWN,            /* an element if the job's space has a group, in that space's order */
     ITEMS_BITS_BY_TARGET, /* a word of a bitmap: the value is worked out for each bit's synapse */
     ITEMS_BITS_BY_SOURCE,
-    ITEMS_WEIGHTS, /* a place in a matrix's panels */
-    ITEMS_STAGED,  /* an item of the job's array, in the ABI's layout, from the launch's first_item
-                      on */
-    ITEMS_STORED,  /* the same, in the array's own layout */
+    ITEMS_PARTNERS, /* a neuron, whose bits are thinned to the fixed degree; the value is the draw
+                     */
+    ITEMS_WEIGHTS,  /* a place in a matrix's panels */
+    ITEMS_STAGED,   /* an item of the job's array, in the ABI's layout, from the launch's first_item
+                       on */
+    ITEMS_STORED,   /* the same, in the array's own layout */
 } Items;
 
 /* A weight or a staged item is left out where there is no such synapse. */

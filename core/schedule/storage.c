@@ -128,6 +128,24 @@ static void add_bits_by_source(Scheduler *s, const Group *projection, int64_t ro
                  bit_of_synapse(s, projection, storage->bits_in, row), ITEMS_BITS_BY_SOURCE);
 }
 
+/* The bits start as the pairs that are allowed. The host looks at their counts afterwards. */
+static void sample_partners(Scheduler *s, const Group *projection, Node *draw) {
+    Variable *bits = storage_of(s, projection)->bits_in;
+    bool is_outgoing = projection->degree.is_outgoing;
+    Variable *counts = add_table(s->net, formatted(s->arena, "%s:allowed", projection->name),
+                                 TYPE_INT, NULL, end_of_degree(projection, is_outgoing)->size);
+    counts->per_simulation = bits->per_simulation;
+    counts->rows = bits->rows;
+    Candidates *candidates = NEW(s->arena, Candidates);
+    *candidates = (Candidates){projection, counts};
+    PUSH(s->arena, s->p->jobs.candidates, candidates);
+    JobBody *body =
+        add_job(s, &s->wiring_jobs, counts, (Assign){bits, .value = number(s->g, 0)})->body;
+    body->assigns.items[0]->value = draw; /* as it is, and not as one of the bits' type */
+    body->items = ITEMS_PARTNERS;
+    body->projection = projection;
+}
+
 /* With their formulas in place of parameters, a wiring needs no held simulation to stand for it. */
 static void wire_by_formula(Scheduler *s, const Group *projection) {
     Storage *storage = storage_of(s, projection);
@@ -138,7 +156,9 @@ static void wire_by_formula(Scheduler *s, const Group *projection) {
         storage->row = as_int(s->g, per_stream(s->net, &per));
     storage->bits_in =
         add_bits(s, projection, "wiring", spike_words(projection->from) * projection->to->size,
-                 rows, when, ITEMS_BITS_BY_TARGET);
+                 rows, when->op == OP_SAMPLED ? when->operands[0] : when, ITEMS_BITS_BY_TARGET);
+    if (when->op == OP_SAMPLED)
+        sample_partners(s, projection, when->operands[1]);
     if (storage->format == FORMAT_BITMAP && is_visited_by_source(s, projection) &&
         !is_spread(s->p, projection))
         add_bits_by_source(s, projection, rows);

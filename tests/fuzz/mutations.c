@@ -29,7 +29,8 @@ static const char *const odd_values[] = {
     "\"count\"", "\"isi_cv\"", "\"burst_spikes\"", "\"burst_period\"", "\"lif\"", "\"stdp\"",
     "\"final\"", "\"rate\"", "\"adaptation\"", "\"trough\"",
     "\"a\"", "\"b\"", "{\"pairs\": []}", "{\"when\": \"i != j\"}", "{\"file\": \"f\"}",
-    "{\"value\": 1, \"per\": \"simulation\"}", "{\"logspace\": [0, 1, 2]}"};
+    "{\"value\": 1, \"per\": \"simulation\"}", "{\"logspace\": [0, 1, 2]}",
+    "{\"out_degree\": 2, \"per\": []}", "{\"times\": [[0, 0]]}"};
 // clang-format on
 
 size_t below(uint64_t *random, size_t count) {

@@ -117,6 +117,9 @@ class Moment:
             return self.evaluate(group, group.helpers[name], delayed=True)
         if name in group.body.get("receives", []):
             return self.sums.read(group, name) if self.sums else self.received(group, name)
+        if name in ("N_in", "N_out"):
+            ends = group.j if name == "N_in" else group.i
+            return real(np.bincount(ends, group.exists)[ends])
         sizes = {"N": group, "N_pre": group.pre, "N_post": group.post}
         return self.value(group, sizes[name].size if name in sizes else {"i": group.i, "j": group.j}[name])
 

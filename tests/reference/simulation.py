@@ -87,16 +87,20 @@ class Simulation:
         return moment.evaluate(group, spike.get("when") or spike.get("onset") or "0") != 0
 
     def run(self, group, lines, chosen, holds=False):
-        """Gives the additions to `post`."""
-        additions = []
+        """Gives the writes to `pre` and `post`."""
+        writes = []
         for left, sign, right in map(split_statement, lines):
-            if left.startswith("post."):
-                additions.append((group, left[5:], chosen, self.now().evaluate(group, f"{sign[0]}({right})")))
+            end, _, name = left.rpartition(".")
+            if end:
+                values = self.now().evaluate(group, f"{sign[:-1]}({right})")
+                neurons = group.j if end == "post" else group.i
+                order = [k for k in np.argsort(group.i, kind="stable") if chosen[k]]
+                writes.append(((getattr(group, end), name), sign, neurons[order], values[order]))
                 continue
             value = self.now().evaluate(group, right if sign == "=" else f"{left} {sign[0]} ({right})")
             changes = np.logical_and(chosen, np.logical_not(holds and self.is_held(group, left)))
             self.states[group, left] = np.where(changes, value, self.states[group, left])
-        return additions
+        return writes
 
     def fire(self, group):
         above, spike = self.test(self.now(), group), group.body.get("spike", {})
@@ -107,23 +111,33 @@ class Simulation:
         self.ready[group] = np.where(fired, self.tick + rest, self.ready[group])
 
     def deliver(self):
-        additions = []
+        writes = []
         for group in self.projections:
             stamps = zip(self.tick - self.delays(group), group.i, strict=True)
             due = np.array([k >= 0 and self.spikes[group.pre][k][i] for k, i in stamps])
-            additions += self.run(group, group.body.get("on_pre", []), due & group.exists)
-            self.run(group, group.body.get("on_post", []), self.spikes[group.post][-1][group.j] & group.exists)
-        for group, name, due, amounts in additions:
-            total = real(np.zeros(group.post.size))
-            np.add.at(total, group.j[due], amounts[due])
-            key = group.post, name
-            self.states[key] = self.states[key] + np.where(self.is_held(*key), 0, total)
+            writes += self.run(group, group.body.get("on_pre", []), due & group.exists)
+            writes += self.run(
+                group, group.body.get("on_post", []), self.spikes[group.post][-1][group.j] & group.exists
+            )
+        for key, sign, neurons, values in sorted(writes, key=lambda write: write[1] != "="):
+            state = self.states[key].copy()
+            for neuron, value in zip(neurons, values, strict=True):
+                state[neuron] = value if sign == "=" else state[neuron] + value
+            self.states[key] = np.where(self.is_held(*key), self.states[key], state)
+
+    def run_synapses_on_tick(self):
+        advanced, start = self.states, self.history[-1].states
+        self.states = {key: (advanced if key[0].pre else start)[key] for key in advanced}
+        for group in self.projections:
+            self.run(group, group.body.get("on_tick", []), group.exists)
+        self.states = {key: (self.states if key[0].pre else advanced)[key] for key in advanced}
 
     def step(self):
         self.history.append(Moment(self, dict(self.states), self.tick))
         with np.errstate(all="ignore"):
             for key, rate in self.mean_rates().items():
                 self.states[key] = self.states[key] + self.dt * rate
+        self.run_synapses_on_tick()
         for group in self.populations:
             self.run(group, group.body.get("on_tick", []), True, holds=True)
             self.fire(group)

@@ -42,6 +42,9 @@ static void add_population(Builder *b, int k) {
         "'dv/dt = 3 * cos(5 * t + i) - m * v + drive * pulse(0.5, 3) + (g + i_syn) / tau'],"
         "'spike': {'onset': 'v > 0.6', 'refractory': 0.3, 'rearm': 'v < 0.4'}, 'method': "
         "'staggered'",
+        "'dv/dt = drive - v + g + i_syn'], 'spike': {'times': [[0.2, 0, 0], [0, 0, 1], [0.5, 0, "
+        "1], "
+        "[0.6, 0, 2]], 'period': 0.7, 'train': 'gain * index(b) / 3', 'reset': ['v = 0']}",
     };
     b->sizes[k] = k && pick(&b->stream, 3) == 0 ? b->sizes[0] : ONE_OF(b, sizes);
     text_add(&b->text,
@@ -55,8 +58,12 @@ static void add_population(Builder *b, int k) {
 
 static void add_connect(Builder *b, int from, int to) {
     static const char *const rules[] = {
-        "'all'", "{'when': 'i != j'}", "{'when': 'uniform(0, 1) < 0.4', 'per': []}",
+        "'all'",
+        "{'when': 'i != j'}",
+        "{'when': 'uniform(0, 1) < 0.4', 'per': []}",
         "{'when': 'uniform(0, 1) < 0.3', 'per': 'a'}",
+        "{'in_degree': 1, 'when': 'i % 3 < 2', 'per': 'b'}",
+        "{'out_degree': 1, 'when': 'j % 4 < 3', 'per': 'simulation'}",
         "{'when': 'uniform(0, 1) < gain / 3', 'per': 'simulation'}"};
     int form = pick(&b->stream, 4);
     text_add(&b->text, "'from': 'p%d', 'to': 'p%d', 'connect': ", from, to);
@@ -98,6 +105,8 @@ static void add_projection(Builder *b, int k) {
         "'state': {'s': 1}, 'equations': ['ds/dt = sin(post.i_syn) - s', 'post.i_syn += s / "
         "N_pre'],"
         "'on_pre': ['post.g += post.i_syn / 10 / N_pre'], 'on_post': ['s = tanh(post.i_syn)']",
+        "'state': {'s': 1}, 'on_tick': ['s += (w * pre.v * post.g - s) / N_in'],"
+        "'on_pre': ['pre.g += s / N_out'], 'on_post': ['pre.v -= s / N_out', 'post.g += w / N_in']",
     };
     int from = pick(&b->stream, b->populations), to = pick(&b->stream, b->populations);
     bool relays = from < to && pick(&b->stream, 2);
@@ -105,8 +114,11 @@ static void add_projection(Builder *b, int k) {
     add_connect(b, from, to);
     text_add(&b->text, ", %s", ONE_OF(b, delays));
     text_add(&b->text, "'parameters': {'w': %s},", ONE_OF(b, weights));
+    bool sets = k == 1 && pick(&b->stream, 3) == 0; /* only one projection may */
     text_add(&b->text, "%s}",
-             relays ? "'equations': ['post.relayed += w * pre.out / N_pre']" : ONE_OF(b, synapses));
+             relays ? "'equations': ['post.relayed += w * pre.out / N_pre']"
+             : sets ? "'on_pre': ['post.v = w * pre.v + uniform(0, 1) / 2']"
+                    : ONE_OF(b, synapses));
 }
 
 static void add_outputs(Builder *b, bool has_few) {
@@ -156,6 +168,10 @@ const char *renamed(const char *text) {
 static const char *without_draws(const char *text) {
     static const char *const pairs[] = {"uniform(0, 1) <",
                                         "(7 * i + 3 * j) % 10 / 10 <",
+                                        "'in_degree': 1,",
+                                        "",
+                                        "'out_degree': 1,",
+                                        "",
                                         "uniform(0, 1)",
                                         "abs(sin(7 * i))",
                                         "uniform(1, 2)",
