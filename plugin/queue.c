@@ -152,13 +152,19 @@ static void launch_all(void *context) {
         launch_once(work);
 }
 
+/* Such a test waits for the device. */
+static bool has_stop_test(const Stretch *stretch) {
+    Stop stop = stretch->engine->net->stop;
+    return stop.when && stretch->stop / stop.every > stretch->tick / stop.every;
+}
+
 /* A measurement may come from a silent stretch, so a GPU's step must be short by the guess too.
  * The CPU's are too noisy at this length. */
 static bool is_short(Queue *queue, const Stretch *stretch) {
     lock(queue);
     bool is_idle = !queue->first;
     pthread_mutex_unlock(&queue->runtime->mutex);
-    if (!is_idle)
+    if (!is_idle || has_stop_test(stretch))
         return false;
     Timing *timing = &stretch->engine->timing;
     int64_t ticks = stretch->stop - stretch->tick;

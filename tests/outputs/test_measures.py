@@ -148,3 +148,26 @@ def test_spike_features_agree_with_efel():
     assert got["peak"].item() == pytest.approx(features["peak_voltage"][:-1].mean(), abs=1e-6)
     assert got["trough"].item() == pytest.approx(features["min_voltage_between_spikes"].mean(), abs=1e-6)
     assert got["width"].item() == pytest.approx(features["AP_width"].mean(), abs=0.01)
+
+
+@pytest.mark.parametrize(("seed", "device"), [(0, "teams"), *itertools.product(seeds(2), DEVICES)])
+def test_in_wide_networks(seed, device):
+    """Sums stand in the tests, and a neuron's partner sits in another word of a ring."""
+    config = wide_network([25, 4][seed] if seed < 2 else seed, precision="float64", method="euler", duration=6)
+    config["populations"]["c"] = config["populations"]["a"]
+    spikes, varying = {"spikes": "a"}, "a.drive + a.v"
+    config["record"] = {"x": {"of": varying}, "own": spikes, "other": {"spikes": "c"}, "bins": spikes | {"every": 2}}
+    config["measure"] = {
+        "width": spikes | {"of": varying, "stat": "half_width", "level": LEVEL},
+        "high": {"of": varying, "when": f"{varying} > 0.7", "stat": "sum"},
+        "apart": spikes | {"stat": "van_rossum", "against": "c", "tau": TAU},
+    }
+    got = run(config, device, [60])
+    x, simulations = got["x"], [0, 14]
+    np.testing.assert_allclose(got["high"], np.where(x > 0.7, x, 0).sum(0), rtol=1e-10)
+    np.testing.assert_allclose(got["width"], np.apply_along_axis(mean_stay, 0, x), rtol=1e-8)
+    for simulation, neuron in itertools.product(simulations, range(x.shape[2])):
+        own, other = (rows[(rows[:, 1:] == (simulation, neuron)).all(1), 0] for rows in (got["own"], got["other"]))
+        square = overlap(own, own) + overlap(other, other) - 2 * overlap(own, other)
+        assert got["apart"][simulation, neuron] ** 2 == pytest.approx(square, abs=1e-10)
+        assert got["bins"][:, simulation, neuron].tolist() == np.bincount(own // 20, minlength=3).tolist()

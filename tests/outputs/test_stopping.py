@@ -103,3 +103,21 @@ def test_setting_revives_none_and_a_failed_one_runs_on(device):
         assert batch.step(9, ("raster",))["raster"][:, 1].tolist() == [1] * 9
         np.testing.assert_array_equal(batch.get("stopped"), [0.9, np.nan])
         assert batch.get("status").tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("device", ALL_DEVICES)
+def test_given_spikes_and_a_readout(device):
+    """With few simulations of many neurons, the CPU runs each by itself."""
+    source = {"size": 200, "spike": {"times": [[1, 0], [2, 199]], "period": 3}}
+    cell = {"size": 200, "state": {"v": "i / 200"}, "equations": ["dv/dt = sin(t * limit) - v"]}
+    config = LEAK | {"dt": 0.1, "precision": "float64", "populations": {"source": source, "cell": cell}}
+    config |= {"inputs": {"goal": {"values": [0, 1, 3], "after": "repeat"}}, "stop": {"when": "limit < 1", "every": 5}}
+    config |= {"record": {"raster": {"spikes": "source"}}, "measure": {"rate": {"spikes": "source", "stat": "rate"}}}
+    config["readouts"] = {"fit": {"of": "cell.v", "neurons": [0], "target": "goal", "lambda": [1], "train": [0, 99]}}
+    with open_batch(device) as batch:
+        batch.configure(config)
+        batch.step(50)
+        early = batch.get("fit.weights")
+        assert batch.step(50, ("raster",))["raster"].tolist() == [[50, 1, 199], [70, 1, 0], [80, 1, 199]]
+        np.testing.assert_allclose(batch.get("rate")[:, [0, 199]], [[2 / 5, 1 / 5], [3 / 10, 3 / 10]])
+        assert (batch.get("fit.weights") == early).all((1, 2, 3)).tolist() == [True, False]
