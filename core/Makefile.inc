@@ -70,6 +70,7 @@ core_libcore_la_SOURCES += core/model/wiring.c
 core_libcore_la_SOURCES += core/tick/bins.c
 core_libcore_la_SOURCES += core/tick/build.c
 core_libcore_la_SOURCES += core/tick/builder.c core/tick/builder.h
+core_libcore_la_SOURCES += core/tick/chosen.c
 core_libcore_la_SOURCES += core/tick/delays.c
 core_libcore_la_SOURCES += core/tick/events.c
 core_libcore_la_SOURCES += core/tick/exact.c core/tick/exact.h

@@ -198,6 +198,10 @@ typedef struct Output {
     Window window; /* a readout's `train`; for bins, their last ticks */
     int64_t span;  /* the ticks that a sample covers: 1, or a bin's */
     Selection neurons;
+    /* `synapses`: each pair as pre * targets + post, and a table of their numbers in the
+     * projection. One that it cannot have is -1 there. `neurons.count` is then their count too. */
+    Selection pairs;
+    const Variable *synapses;
     Selection simulations;      /* those held, by their numbers in the whole batch */
     int64_t listed_simulations; /* held or not */
     Across across;

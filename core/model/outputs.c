@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum { MAX_TARGET_COLUMNS = 4096 };
 
@@ -85,7 +86,64 @@ static void read_simulations(const Network *net, Output *output) {
             listed.items[output->simulations.count++] = listed.items[k];
 }
 
-static void read_elements(const Network *net, Output *output) {
+/* By place: the number of the listed synapse that has this pair, or -1. */
+static void find_listed(Network *net, const Output *output, Entry list, int32_t *numbers) {
+    const Group *projection = output->group;
+    int64_t count = output->pairs.count;
+    int64_t(*sorted)[2] = (int64_t(*)[2])NEW_ARRAY(net->arena, int64_t, 2 * count);
+    for (int64_t k = 0; k < count; k++) {
+        sorted[k][0] = output->pairs.items[k];
+        sorted[k][1] = k;
+        numbers[k] = -1;
+    }
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_int64);
+    for (int32_t n = 0; n < projection->size; n++) {
+        int64_t pair = projection->sources[n] * projection->to->size + projection->targets[n];
+        const int64_t *found = bsearch(&pair, sorted, (size_t)count, sizeof *sorted, compare_int64);
+        if (found && numbers[found[1]] >= 0)
+            refuse(item_at(net, list, found[1]).place,
+                   "'%s' has this pair twice, as its synapses %d and %d; drop 'synapses' to keep "
+                   "them all",
+                   projection->name, numbers[found[1]], n);
+        if (found)
+            numbers[found[1]] = n;
+    }
+}
+
+static int64_t read_pair(const Network *net, const Group *projection, Entry pair) {
+    const Group *ends[] = {projection->from, projection->to};
+    int64_t number = 0;
+    for (int k = 0; k < COUNT_OF(ends); k++) {
+        Entry neuron = item_at(net, pair, k);
+        if (whole_of(neuron) >= ends[k]->size)
+            refuse(neuron.place, "'%s' has no neuron %" PRId64 "; it has 0 to %" PRId64,
+                   ends[k]->name, whole_of(neuron), ends[k]->size - 1);
+        number = number * ends[k]->size + whole_of(neuron);
+    }
+    return number;
+}
+
+static void read_synapses(Network *net, Output *output, Entry list) {
+    const Group *projection = output->group;
+    if (!projection || !is_projection(projection))
+        refuse(list.place, "'synapses' picks from a projection, but the output names %s",
+               projection ? "a population; pick from that with 'neurons'" : "none");
+    int64_t count = output->neurons.count = length_of(list), targets = projection->to->size;
+    output->pairs = (Selection){NEW_ARRAY(net->arena, int64_t, count), count};
+    int32_t *numbers = NEW_ARRAY(net->arena, int32_t, count);
+    for (int64_t k = 0; k < count; k++) {
+        int64_t pair = output->pairs.items[k] = read_pair(net, projection, item_at(net, list, k));
+        if (projection->connect == CONNECT_ONE_TO_ONE)
+            pair = pair / targets == pair % targets ? pair % targets : -1;
+        numbers[k] = (int32_t)pair;
+    }
+    if (projection->connect == CONNECT_PAIRS)
+        find_listed(net, output, list, numbers);
+    output->synapses = add_table(net, formatted(net->arena, "%s:synapses", output->name), TYPE_INT,
+                                 numbers, count);
+}
+
+static void read_elements(Network *net, Output *output) {
     static const char *const reductions[] = {
         [ACROSS_NONE] = "", [ACROSS_MEAN] = "mean", [ACROSS_SUM] = "sum", NULL};
     const Group *group = output->group;
@@ -93,17 +151,22 @@ static void read_elements(const Network *net, Output *output) {
     Entry across = member(net, output->entry, "across");
     if (neurons.json && (!group || is_projection(group)))
         refuse(neurons.place, "'neurons' picks from a population, but the output names %s",
-               group ? "a projection" : "none");
+               group ? "a projection; pick from that with 'synapses'" : "none");
     if (across.json && !group)
         refuse(across.place, "'across' reduces a group's elements, but the output names no group");
-    if (!group)
+    Entry synapses = member(net, output->entry, "synapses");
+    if (synapses.json)
+        read_synapses(net, output, synapses);
+    else if (group)
+        output->neurons = read_selection(net, neurons, group->size, "neuron");
+    else
         return;
-    output->neurons = read_selection(net, neurons, group->size, "neuron");
     output->across = (Across)choice_of(across, reductions);
     if (across.json)
         add_dimension(&output->elements, dimension_name(net, output->name, "across"), 1);
-    else if (neurons.json)
-        add_dimension(&output->elements, dimension_name(net, output->name, "neuron"),
+    else if (neurons.json || synapses.json)
+        add_dimension(&output->elements,
+                      dimension_name(net, output->name, neurons.json ? "neuron" : "synapse"),
                       output->neurons.count);
     else
         output->elements = group->shape;

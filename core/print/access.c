@@ -125,12 +125,16 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
         formatted(arena, is_constant ? "CONSTANT(%s[%s])" : "%s[%s]", array, offset.text));
 }
 
-const char *start_of(Region *region, const Variable *variable) {
+const char *start_of_row(Region *region, const Variable *variable, Node *row) {
     Printer *printer = region->printer;
     if (kernel_home(printer, variable) != HOME_MEMORY)
         return lane_name(printer, variable);
     return formatted(printer->arena, "%s + %s", array_name(printer, variable),
-                     offset_of(region, variable, scalar("0"), NULL).text);
+                     offset_of(region, variable, scalar("0"), row).text);
+}
+
+const char *start_of(Region *region, const Variable *variable) {
+    return start_of_row(region, variable, NULL);
 }
 
 static void store_in_lanes(Region *region, const Assign *assign, Operand index, Operand value) {

@@ -102,7 +102,9 @@ static Region *open_elements(Region *region, const Block *block) {
                    : open_slots(region, block->group, block->first_slot, block->stop_slot);
     case BLOCK_FIRED: return open_fired(region, block->group);
     case BLOCK_INCOMING: return open_incoming(region, block->group);
-    case BLOCK_SYNAPSES: return open_all_synapses(region, block->group);
+    case BLOCK_SYNAPSES:
+        return block->synapses ? open_chosen_synapses(region, block)
+                               : open_all_synapses(region, block->group);
     case BLOCK_DELIVER: return open_delivery(region, block);
     default: return region;
     }

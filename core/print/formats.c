@@ -7,11 +7,15 @@ static const Storage *storage_of(const Region *region, const Group *projection) 
     return &plan_of(region->printer->p, projection)->storage;
 }
 
+static Node *wiring_row(const Region *region, const Group *projection) {
+    const Storage *storage = storage_of(region, projection);
+    return region->printer->is_step ? storage->step_row : storage->row;
+}
+
 static Operand wiring_item(Region *region, const Group *projection, const Variable *table,
                            const char *index) {
-    const Storage *storage = storage_of(region, projection);
     return print_load(region, table, kernel_home(region->printer, table), scalar(index),
-                      region->printer->is_step ? storage->step_row : storage->row);
+                      wiring_row(region, projection));
 }
 
 Operand wiring_word(Region *region, const Group *projection, const char *index) {
@@ -98,8 +102,9 @@ static const char *search_list(Region *region, const Group *projection, const ch
     bool by_source = lists->order == ORDER_BY_SOURCE && lists->tables[LIST_SOURCES]->is_halved;
     Range range = synapses_of(region, projection, by_source, by_source ? i : j, "0", 1);
     if (lists->tables[LIST_SOURCES]->is_halved) {
-        line(region, "const int %s = find_sorted(&%s, %s, %s, %s);", place,
-             list_item(region, projection, by_source ? LIST_TARGETS : LIST_SOURCES, "0"),
+        line(region, "const int %s = find_sorted(%s, %s, %s, %s);", place,
+             start_of_row(region, lists->tables[by_source ? LIST_TARGETS : LIST_SOURCES],
+                          wiring_row(region, projection)),
              range.first, range.stop, by_source ? j : i);
         return place;
     }

@@ -77,6 +77,7 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
 void print_store(Region *region, const Assign *assign, Home home, Operand index, Operand value);
 /* The address of a variable's first item, as the team has it. */
 const char *start_of(Region *region, const Variable *variable);
+const char *start_of_row(Region *region, const Variable *variable, Node *row);
 void declare_arrays(Region *region);
 
 /* loops.c: each opens regions and gives the innermost. */
@@ -133,6 +134,7 @@ Region *open_delivery(Region *team, const Block *block);
 /* spread.c: the loops over a spread projection. Two go on after their body. */
 typedef void PrintBody(Region *synapse, const Block *block);
 Region *open_all_synapses(Region *team, const Group *projection);
+Region *open_chosen_synapses(Region *team, const Block *block);
 void print_walk(Region *team, const Block *block, PrintBody *body);
 void print_gather(Region *team, const Block *block, PrintBody *body);
 

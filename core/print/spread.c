@@ -15,6 +15,17 @@ Region *open_all_synapses(Region *team, const Group *projection) {
     return open_if_wired(as_stored_synapse(region, projection, "place"));
 }
 
+Region *open_chosen_synapses(Region *team, const Block *block) {
+    Region *region =
+        open_region(team, "for (int chosen = lane; chosen < %" PRId64 "; chosen += TEAM) ",
+                    block->synapses->size);
+    const char *number =
+        let_int(region, "e", "%s[chosen]", array_name(team->printer, block->synapses));
+    line(region, "if (%s < 0) continue;", number);
+    line(region, "if (!(%s)) continue;", find_numbered(region, block->group, number));
+    return region;
+}
+
 /* One of the loops in which a warp walks the synapses of the neurons that have fired. */
 typedef struct Walk {
     const Block *block;

@@ -25,7 +25,8 @@ static unsigned visit_of(const Scheduler *s, const Block *block) {
             node->op == OP_READ && node->group == block->group && is_dynamic(node) ? VISITED : 0;
     FOR_EACH (assign, block->assigns)
         visit |= assign->to->group == block->group ? VISITED | WRITTEN : 0;
-    return visit && block->kind != BLOCK_SYNAPSES ? visit | OUT_OF_TURN : visit;
+    return visit && (block->kind != BLOCK_SYNAPSES || block->synapses) ? visit | OUT_OF_TURN
+                                                                       : visit;
 }
 
 static bool collide(unsigned earlier, unsigned later) {

@@ -7,7 +7,7 @@
 static bool can_pack(const Scheduler *s, const Variable *array) {
     const Group *group = array->group;
     return group && plan_of(s->p, group)->storage.lists.order != ORDER_LISTED && !array->data &&
-           (!has_absent_elements(group) || has_values(group)) &&
+           !array->position && (!has_absent_elements(group) || has_values(group)) &&
            (array->per_simulation || !is_wired_apart(group));
 }
 

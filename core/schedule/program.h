@@ -56,6 +56,7 @@ typedef struct Block {
     int64_t ages; /* if not 0, it runs for each AGE below this */
     const Variable *variable;
     const Selection *neurons;  /* if the guard passes only these */
+    const Variable *synapses;  /* a BLOCK_SYNAPSES visits only the numbers in this table */
     int first_slot, stop_slot; /* that a loop over neurons visits */
     bool is_cold;              /* seldom runs, and reads nothing of the lanes: never unrolled */
     Assigns assigns;

@@ -20,24 +20,26 @@ static Block *loop_over_all(const Block *stage, const Group *population) {
 static void append_synapses(Scheduler *s, Block *stage, const Clause *clause) {
     const Group *projection = clause->group;
     Node *guard = lowered(s, clause->guard);
-    Node *outer = !guard || !guard->group ? guard
-                  : guard->op == OP_POST  ? guard->operands[0]
+    bool has_two_parts = guard && guard->op == OP_AND && guard->operands[0]->op == OP_POST;
+    Node *first = has_two_parts ? guard->operands[0] : guard;
+    Node *outer = !first || !first->group ? first
+                  : first->op == OP_POST  ? first->operands[0]
                                           : NULL;
+    Node *inner = has_two_parts ? guard->operands[1] : outer ? NULL : guard;
     Block *targets = guard ? NULL : loop_over_all(stage, projection->to);
     if (!targets)
         targets = append_block(s, stage, BLOCK_NEURONS, projection->to, outer);
-    lower_assigns(s, append_block(s, targets, BLOCK_INCOMING, projection, outer ? NULL : guard),
-                  clause);
+    lower_assigns(s, append_block(s, targets, BLOCK_INCOMING, projection, inner), clause);
 }
 
 static void append_spread_synapses(Scheduler *s, Block *stage, const Clause *clause) {
     Node *guard = lowered(s, clause->guard);
     if (guard && !guard->group)
         stage = append_block(s, stage, BLOCK_TEAM, NULL, guard);
-    lower_assigns(
-        s,
-        append_block(s, stage, BLOCK_SYNAPSES, clause->group, guard && guard->group ? guard : NULL),
-        clause);
+    Block *block =
+        append_block(s, stage, BLOCK_SYNAPSES, clause->group, guard && guard->group ? guard : NULL);
+    block->synapses = clause->synapses;
+    lower_assigns(s, block, clause);
 }
 
 static void append_projection(Scheduler *s, Block *stage, const Clause *clause) {
@@ -79,7 +81,9 @@ static Node *add_up_first(Rewrite *pass, Node *node) {
     emit_set(s, append_elements(s, totals, NULL), total, number(s->g, 0));
     bool by_target = is_projection(group) && !is_spread(s->p, group);
     Block *block = append_elements(s, totals, by_target ? group->to : group);
-    block->guard = is_constant(node->operands[1], 1) ? NULL : node->operands[1];
+    Node *kept = node->operands[1];
+    block->guard = is_constant(kept, 1) ? NULL : by_target ? kept->operands[0] : kept;
+    block->synapses = output->synapses;
     block->neurons = output->neurons.items ? &output->neurons : NULL;
     Node *part = node->operands[0];
     add_to_total(s, block, total, by_target ? sum_over(s->g, group, part) : part);

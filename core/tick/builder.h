@@ -87,6 +87,13 @@ Map integrate(Builder *b);
 /* events.c */
 void run_on_pre_and_on_post(Builder *b);
 
+/* chosen.c: outputs with `synapses`. */
+Node *has_chosen_target(Builder *b, const Output *output);
+/* A synapse's place among those kept, or -1. */
+Node *synapse_position(Builder *b, const Output *output);
+/* For a result's formula: the value at the synapse in that place, or 0 if it is absent. */
+Node *at_chosen_synapse(Builder *b, const Output *output, Node *value, Node *place);
+
 /* results.c: what outputs share. */
 void declare_measures(Builder *b);
 void define_measure(Builder *b, const Output *output, Node *value);

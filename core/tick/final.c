@@ -25,18 +25,27 @@ static Node *kept_neuron(Builder *b, const Output *output, Node *place) {
     return load_item(b->net, add_table(b->net, name, TYPE_INT, neurons, kept.count), place);
 }
 
+static Node *over_kept_synapses(Builder *b, const Output *output, Node *value) {
+    Graph *g = b->g;
+    if (!output->synapses)
+        return over_synapses(g, output->group, value);
+    return reduce_over(g, OP_ADD, output->pairs.count,
+                       at_chosen_synapse(b, output, value, builtin(g, &NTH)));
+}
+
 static Node *across_elements(Builder *b, const Output *output, Node *value) {
     Graph *g = b->g;
     const Group *group = output->group;
     int64_t count = output->neurons.count;
     Node *total =
         is_projection(group)
-            ? over_synapses(g, group, value)
+            ? over_kept_synapses(b, output, value)
             : over_neurons(g, group, count, kept_neuron(b, output, builtin(g, &NTH)), value);
     if (output->across == ACROSS_SUM)
         return total;
-    return has_absent_elements(group) ? divide(g, total, over_synapses(g, group, number(g, 1)))
-                                      : over(g, total, (double)count);
+    return has_absent_elements(group) || output->synapses
+               ? divide(g, total, over_kept_synapses(b, output, number(g, 1)))
+               : over(g, total, (double)count);
 }
 
 void measure_final(Builder *b, const Output *output) {
@@ -45,6 +54,8 @@ void measure_final(Builder *b, const Output *output) {
     Node *value = choose(g, sample.counts, widened(g, sample.value), number(g, NAN));
     if (output->across)
         value = across_elements(b, output, value);
+    else if (output->synapses)
+        value = at_chosen_synapse(b, output, value, builtin(g, &ITEM));
     else if (output->group && !is_projection(output->group))
         value = at_element(g, output->group, value, kept_neuron(b, output, builtin(g, &ITEM)));
     define_measure(b, output, value);

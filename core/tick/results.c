@@ -11,7 +11,7 @@ Node *neuron_position(Builder *b, const Output *output, Selection neurons) {
     const Group *group = output->group;
     Node *element = element_index(b->g, group);
     if (!neurons.items)
-        return element;
+        return output->synapses ? synapse_position(b, output) : element;
     Node *known = map_get(&b->positions, neurons.items);
     if (known)
         return known;
@@ -71,7 +71,7 @@ Node *is_kept(Builder *b, Node *position) {
 Variable *add_accumulator(Builder *b, const Output *output, const char *what, double initial) {
     const Group *group = output->across ? NULL : output->group;
     Variable *accumulator = add_carried(b, output->name, what, TYPE_DOUBLE, group, initial);
-    if (group && output->neurons.items) {
+    if (group && (output->neurons.items || output->synapses)) {
         accumulator->position = neuron_position(b, output, output->neurons);
         accumulator->size = output->neurons.count;
     }
@@ -104,7 +104,7 @@ Variable *add_result(Builder *b, const char *name, Kind kind, Shape elements) {
 static void declare_measure(Builder *b, const Output *output) {
     Variable *result = add_result(b, output->name, KIND_MEASURE, measure_shape(b->net, output));
     result->output = output;
-    if (output->group && is_projection(output->group) && !output->across)
+    if (output->group && is_projection(output->group) && !output->across && !output->synapses)
         result->group = output->group;
     map_put(&b->results, output, result);
 }
@@ -129,6 +129,9 @@ void define_measure(Builder *b, const Output *output, Node *value) {
     if (has_absent_elements(result->group)) {
         Node *exists = intern(g, (Node){OP_EXISTS, TYPE_BOOL, .group = result->group});
         value = choose(g, exists, value, number(g, 0));
+    } else if (output->synapses && !output->across) {
+        Node *exists = at_chosen_synapse(b, output, number(g, 1), builtin(g, &ITEM));
+        value = choose(g, convert(g, exists, TYPE_BOOL), value, number(g, 0));
     }
     Node *is_sound = equal(g, current(b, b->net->status), integer(g, 0));
     result->value = choose(g, is_sound, value, number(g, NAN));

@@ -7,7 +7,7 @@ void record_samples(Builder *b, const Output *output, Sampling *sampling, Node *
     Graph *g = b->g;
     int64_t elements = shape_items(&output->elements);
     Record *record = add_record(b, output, g->real, size_mul(output->simulations.count, elements));
-    record->needs_zeros = has_absent_elements(output->group);
+    record->needs_zeros = has_absent_elements(output->group) || output->synapses;
     Node *row = simulation_row(b, output, output->simulations);
     Clause *clause = sampled_clause(b, sampling, output, &value);
     Node *sample_items = times(g, simulation_count(b, output), (double)elements);

@@ -28,9 +28,15 @@ static Node *is_kept_element(Builder *b, const Output *output) {
     return is_kept(b, neuron_position(b, output, output->neurons));
 }
 
+/* A projection's total may skip only whole targets. */
 static Node *total_across(Builder *b, const Output *output, Node *value) {
+    Node *kept = is_kept_element(b, output);
+    if (output->synapses) {
+        value = choose(b->g, kept, value, number(b->g, 0));
+        kept = has_chosen_target(b, output);
+    }
     return intern(b->g, (Node){OP_TOTAL, TYPE_DOUBLE, .subject = output,
-                               .operands = {as_double(b->g, value), is_kept_element(b, output)},
+                               .operands = {as_double(b->g, value), kept},
                                .own_traits = ON_STATE | ON_SIMULATION});
 }
 
@@ -40,8 +46,9 @@ static Node *reduced(Builder *b, const Output *output, Node *value) {
     if (output->across == ACROSS_SUM)
         return total;
     return divide(g, total,
-                  has_absent_elements(output->group) ? total_across(b, output, number(g, 1))
-                                                     : number(g, (double)output->neurons.count));
+                  has_absent_elements(output->group) || output->synapses
+                      ? total_across(b, output, number(g, 1))
+                      : number(g, (double)output->neurons.count));
 }
 
 /* A test that reads an input where it has no value lets a NaN in. */
@@ -67,7 +74,10 @@ Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Nod
         *value = reduced(b, output, *value);
     if (!output->group || output->across)
         return add_clause(b, sampling->stage, NULL, NULL);
-    Clause *clause = add_clause(b, sampling->stage, output->group, is_kept_element(b, output));
+    Node *kept = is_kept_element(b, output);
+    kept = output->synapses ? both(b->g, has_chosen_target(b, output), kept) : kept;
+    Clause *clause = add_clause(b, sampling->stage, output->group, kept);
+    clause->synapses = output->synapses;
     clause->neurons = output->neurons.items ? &output->neurons : NULL;
     return clause;
 }

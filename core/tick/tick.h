@@ -47,6 +47,7 @@ typedef struct Clause {
     const Group *group;       /* NULL: once for the simulation */
     Node *guard;              /* NULL for all */
     const Selection *neurons; /* if the guard passes just these */
+    const Variable *synapses; /* the same for a projection: see Output */
     Assigns assigns;
 } Clause;
 

@@ -31,7 +31,7 @@ static json_t *sample_of(const Request *request) {
 
 /* So that a configuration with records alone has something to compare. */
 static void measure_records(json_t *config) {
-    static const char *const kept[] = {"of", "spikes", "from", "to", "neurons"};
+    static const char *const kept[] = {"of", "spikes", "from", "to", "neurons", "synapses"};
     const char *name = NULL;
     json_t *measures = json_object(), *record = NULL;
     json_object_foreach (json_object_get(config, "record"), name, record) {
