@@ -183,6 +183,7 @@ WARNINGS = [
     (network(populations={"c": {"model": "lif", "state": {"vv": 0}}}), "the model has no 'vv'"),
     (network(parameters={"g": 1}), "/parameters/g: nothing reads 'g'"),
     (cell(parameters={"a": "2 * g"}) | {"parameters": {"g": 1}, "batch": SWEPT_TWICE}, "'g' has no effect"),
+    (network(populations={"c": {"size": 32768, "spike": {"times": [[1, 32767]]}}}), None),
     (given([[1, 0, 1]]), "only train 0 is played"),
     (given([[1, 0]], train=1), "no third column"),
     (given([[1, 0], [2, 0], [1.5, 1]], refractory=1), None),
