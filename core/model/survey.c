@@ -82,7 +82,7 @@ static double degree_value(Surveyor *s, const Node *node, Point point) {
     Degree fixed = projection->degree;
     if (fixed.place)
         return ceil((double)(fixed.count * end_of_degree(projection, fixed.is_outgoing)->size) /
-                    (double)node->group->size);
+                    (double)end_of_degree(projection, is_outgoing)->size);
     int64_t neuron = point.element, targets = projection->to->size;
     double count = 0;
     for (int64_t n = 0; n < end_of_degree(projection, !is_outgoing)->size; n++) {

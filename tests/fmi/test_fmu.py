@@ -171,6 +171,26 @@ def test_the_same_numbers_as_run(source, fmu):
         np.testing.assert_array_equal(result[name][-1], expected[name])
 
 
+def test_given_spikes_and_chosen_synapses(tmp_path):
+    (tmp_path / "spikes.csv").write_text("time,neuron,train\n1,0,0\n2,1,1\n4,1,1\n")
+    config = {
+        "version": 1,
+        "dt": 1,
+        "duration": 6,
+        "method": "euler",
+        "parameters": {"pick": 0},
+        "populations": {"a": {"size": 2, "spike": {"times": {"file": "spikes.csv"}, "train": "pick"}}},
+        "projections": {
+            "p": {"from": "a", "to": "a", "connect": {"in_degree": 2}, "state": {"n": 0}, "on_pre": ["n += N_in"]}
+        },
+        "measure": {"seen": {"of": "p.n", "stat": "final", "synapses": [[1, 0], [0, 1]]}},
+    }
+    pack(write(tmp_path / "given.json", config), tmp_path / "given.fmu")
+    (tmp_path / "spikes.csv").unlink()
+    result = fmpy.simulate_fmu(str(tmp_path / "given.fmu"), start_values={"pick": [1]})
+    assert np.ravel(result["seen"][-1]).tolist() == [4, 0]
+
+
 def test_start_values_and_uneven_steps(fmu):
     result = fmpy.simulate_fmu(fmu, start_values={"_run": [4.0]}, output_interval=0.23, stop_time=9.2)
     nearest_tick = np.floor(result["time"] / 0.1 + 0.5 + 1e-6) * 0.1

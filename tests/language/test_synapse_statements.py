@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from simulate import ALL_DEVICES, open_batch
+from simulate import ALL_DEVICES, open_batch, simulate
 from simulation import Simulation
 from wide_networks import pick, seeds
 
@@ -95,3 +95,13 @@ def test_same_bits_in_a_slice_and_through_a_checkpoint(seed, device):
         other.step(TICKS - seed % 20 - 7)
         for name, values in states_of(other).items():
             np.testing.assert_array_equal(values, whole[name][1:2], err_msg=name)
+
+
+@pytest.mark.parametrize("method", ["staggered", "exact", "rk4"])
+def test_on_tick_reads_the_neurons_from_the_ticks_start(method):
+    cell = {"size": 2, "state": {"v": [1, 2]}, "equations": ["dv/dt = -v"], "on_tick": ["v += 3"]}
+    synapse = {"from": "c", "to": "c", "state": {"w": 0}, "on_tick": ["w = pre.v - 10 * post.v"]}
+    config = {"dt": 0.5, "method": method, "populations": {"c": cell}, "projections": {"p": synapse}}
+    results = simulate(config | {"measure": {"start": {"of": "c.v", "stat": "last"}}})
+    v = results["start"][0]
+    np.testing.assert_allclose(results["p.w"][0], v[:, None] - 10 * v, rtol=1e-6)
