@@ -54,8 +54,10 @@ static Region *as_listed_synapse(Region *region, const Group *projection, const 
 
 Region *as_numbered_synapse(Region *region, const Group *projection, const char *number) {
     int64_t targets = projection->to->size;
-    if (projection->connect == CONNECT_ONE_TO_ONE)
-        return as_synapse(region, projection, number, number, number);
+    if (projection->connect == CONNECT_ONE_TO_ONE) {
+        const char *neuron = let_int(region, "n", "%s", number);
+        return as_synapse(region, projection, neuron, neuron, number);
+    }
     if (projection->connect == CONNECT_PAIRS)
         return as_listed_synapse(
             region, projection,
