@@ -147,7 +147,7 @@ static void add_drawn(Layout *layout, const Variable *array) {
 
 /* A readout's unit is that of its errors. */
 static const char *unit_of(const Network *net, const Listed *array) {
-    if (same_text(array->kind, "times"))
+    if (same_text(array->kind, "times") || (net->stop.when && same_text(array->name, "stopped")))
         return json_string_value(json_object_get(net->root.json, "time_unit"));
     const char *ending = strchrnul(array->name, '.');
     bool has_unit = same_text(array->kind, "record") || same_text(array->kind, "measure") ||

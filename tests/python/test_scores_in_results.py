@@ -14,6 +14,7 @@ CONFIG = {
     "dt": 0.5,
     "duration": 10.5,
     "method": "euler",
+    "time_unit": "s",
     "parameters": {"period": 1},
     "populations": {"cell": {"spike": {"when": "every(period)"}}},
     "batch": [{"axis": "k", "set": {"period": [0.5, 2, 5]}}],
@@ -35,7 +36,7 @@ def path(tmp_path):
 def test_in_memory_in_a_store_and_in_the_csv(path, tmp_path):
     result = nb.run(path, **OPTIONS)
     np.testing.assert_array_equal(result["bins"].squeeze(), BINS)
-    assert result["bins_time"].values.tolist() == [1, 3, 5, 7]
+    assert result["bins_time"].values.tolist() == [1, 3, 5, 7] and result["stopped"].attrs["unit"] == "s"
     np.testing.assert_array_equal(nb.table(result)[["loss", "stopped"]].T, [LOSS, STOPPED])
     words = ["--device", OPTIONS["device"], "--cache-dir", OPTIONS["cache_dir"], "--checkpoint-every", "1e-9"]
     python("-m", "neurobatch", "run", path, "-o", tmp_path / "a.zarr", "--csv", tmp_path / "a.csv", *words)
