@@ -28,9 +28,13 @@ FUNCTION void philox(u32 *c, unsigned key_low, unsigned key_high) {
     }
 }
 
+#ifndef WHOLE_NUMBER
+#define WHOLE_NUMBER(x) CONVERT(i64, x)
+#endif
+
 FUNCTION void random_block(u32 *words, unsigned long long key, f64 stream, int element,
                            long long tick) {
-    const i64 whole = CONVERT(i64, stream);
+    const i64 whole = WHOLE_NUMBER(stream);
     const u32 zero = {0};
     words[0] = CONVERT(u32, whole);
     words[1] = CONVERT(u32, whole >> 32) | (unsigned)element << 8;

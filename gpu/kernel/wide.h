@@ -77,4 +77,12 @@ FUNCTION bool comes_first(double a, double b, float sign) {
 
 #define double_wide_min(a, b) (comes_first(a, b, 1) ? (a) : (b))
 #define double_wide_max(a, b) (comes_first(a, b, -1) ? (a) : (b))
+
+/* For a whole x from 0 to 2^52. Even a conversion would go through the float64 unit. */
+FUNCTION long long whole_number(double x) {
+    const u64 bits = (u64)__double_as_longlong(x), one = 1ULL << 52;
+    return bits ? (long long)((bits % one | one) >> (1075 - (bits >> 52))) : 0;
+}
+
+#define WHOLE_NUMBER whole_number
 #endif
