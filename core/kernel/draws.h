@@ -55,10 +55,14 @@ FUNCTION real as_uniform(u32 word) {
 /* Box and Muller's pair. */
 FUNCTION void as_normals(real *pair, u32 first, u32 second) {
 #if FLOAT64
-    const f64 radius = f64_sqrt(-2 * f64_log(as_uniform(first)));
     const f64 angle = CONVERT(f64, CONVERT(i32, second)) * (3.141592653589793 * 0x1p-31);
+#ifdef HAS_VECTOR_NORMALS
+    vector_normals(pair, as_uniform(first), angle);
+#else
+    const f64 radius = f64_sqrt(-2 * f64_log(as_uniform(first)));
     pair[0] = radius * f64_cos(angle);
     pair[1] = radius * f64_sin(angle);
+#endif
 #else
     const f32 uniform = f32_fma(CONVERT(f32, first), F(0x1p-32f), F(0x1p-33f));
     const f32 radius = f32_quick_sqrt(f32_abs(f32_log2(uniform)) * (2 * LN_2));

@@ -220,4 +220,6 @@ SUBROUTINE f64 f64_binomial(f64 trials, f64 p, i32 bits) {
 EACH_LANE(SUBROUTINE, f64, erf, erf)
 COMPOSED_FUNCTIONS(f64)
 
+#include "cpu/kernel/vector_normals.h"
+
 #undef D
