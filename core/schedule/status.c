@@ -4,10 +4,17 @@
  * stays so, and is then checked only at the launch's end. A synapse's is checked when written. */
 #include "core/schedule/scheduler.h"
 
+/* A C compiler makes vectors of a loop that gathers bits, but not of one that sums floats. */
+static Variable *add_probe(Scheduler *s, const char *name) {
+    bool is_integer = s->p->target.vector_bytes && s->p->layout.width == 1;
+    Variable *probe = add_lane_variable(s, "status", name, is_integer ? TYPE_INT : s->g->real, NULL);
+    emit_set(s, s->launch_start, probe, typed_constant(s->g, probe->type, 0));
+    return probe;
+}
+
 void start_status(Scheduler *s) {
-    s->probe = add_lane_variable(s, "status", "probe", s->g->real, NULL);
+    s->probe = add_probe(s, "probe");
     s->flags = add_lane_variable(s, "status", "flags", TYPE_INT, NULL);
-    emit_set(s, s->launch_start, s->probe, number(s->g, 0));
     emit_set(s, s->launch_start, s->flags, integer(s->g, 0));
     FOR_EACH (stage, s->tick->stages)
         FOR_EACH (clause, stage->clauses)
@@ -23,8 +30,17 @@ void gather_flag(Scheduler *s, Block *block, Assign assign) {
     emit(s, block, (Assign){s->flags, flag, .update = UPDATE_OR});
 }
 
-/* A probe stays 0 until it meets a value that is not finite, and is NaN from then on. */
+static Node *is_not_zero(Graph *g, Node *value) {
+    return unequal(g, value, typed_constant(g, value->type, 0));
+}
+
+/* A probe stays 0 until it meets a value that is not finite, and is NaN or 1 from then on. */
 static void probe(Scheduler *s, Block *block, const Variable *probe, Node *value) {
+    if (probe->type == TYPE_INT) {
+        Node *found = is_not_zero(s->g, value->type == TYPE_INT ? value : times(s->g, value, 0));
+        emit(s, block, (Assign){probe, convert(s->g, found, TYPE_INT), .update = UPDATE_OR});
+        return;
+    }
     if (value->type != s->g->real) /* a precise state may be too large for float32 */
         value = times(s->g, value, 0);
     emit(s, block, (Assign){probe, as_real(s->g, value), .update = UPDATE_CHECK});
@@ -79,10 +95,9 @@ static Block *first_loop_over(const Scheduler *s, const Group *population) {
  * unless it lasts. So these findings go to a probe of their own, which that tick clears again. */
 static Variable *add_entry_probe(Scheduler *s) {
     Graph *g = s->g;
-    Variable *entry = add_lane_variable(s, "status", "entry_probe", g->real, NULL);
+    Variable *entry = add_probe(s, "entry_probe");
     Node *is_later_tick = less(g, integer(g, 0), builtin(g, &K));
-    emit_set(s, s->launch_start, entry, number(g, 0));
-    emit_set(s, s->tick_end, entry, choose(g, is_later_tick, value_of(s, entry), number(g, 0)));
+    emit_set(s, s->tick_end, entry, choose(g, is_later_tick, value_of(s, entry), typed_constant(g, entry->type, 0)));
     probe(s, append_elements(s, s->p->closing, NULL), s->probe, value_of(s, entry));
     return entry;
 }
@@ -128,8 +143,8 @@ void finish_status(Scheduler *s) {
     probe_lazy_states(s, stage);
     gather_flag(s, append_elements(s, stage, NULL),
                 (Assign){.value = integer(g, FLAG_NOT_FINITE),
-                         .when = unequal(g, value_of(s, s->probe), number(g, 0))});
+                         .when = is_not_zero(g, value_of(s, s->probe))});
     Node *flags = value_of(s, s->flags);
     emit(s, append_elements(s, stage, NULL),
-         (Assign){s->net->status, flags, UPDATE_OR, .when = unequal(g, flags, integer(g, 0))});
+         (Assign){s->net->status, flags, UPDATE_OR, .when = is_not_zero(g, flags)});
 }
