@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { ORDERED_PART = 26, ORDERED_STEPS = 4, COUNTED_PART = 210, COUNTED_STEPS = 8 };
+enum { ORDERED_PART = 26, ORDERED_STEPS = 4, COUNTED_PART = 55, COUNTED_STEPS = 8 };
 
 static int lanes_for(double synapses, int most) {
     int lanes = 1;

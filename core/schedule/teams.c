@@ -15,9 +15,10 @@ enum {
     MOST_POLLING_SYNAPSES = 32, /* that each look for their own spike in every tick */
     MOST_DRAWS_IN_REGISTERS = 40,
     LARGEST_TILE = 32,
-    TENSOR_COLUMNS = 8,      /* a smaller tile takes the tensor cores as long */
-    MOST_TILE_THREADS = 512, /* which leaves a product enough registers */
-    TILE_SPARE_BYTES = 512,  /* of a team's shared memory, beside the products' buffers */
+    TENSOR_COLUMNS = 8,        /* a smaller tile takes the tensor cores as long */
+    MOST_TILE_THREADS = 512,   /* which leaves a product enough registers */
+    ENOUGH_TILE_THREADS = 256, /* to keep the tensor cores busy */
+    TILE_SPARE_BYTES = 512,    /* of a team's shared memory, beside the products' buffers */
 };
 
 typedef struct Estimate {
@@ -95,8 +96,7 @@ static double walk_work(const Group *projection, const Group *end, Partition spl
     double spikes = spikes_of(end) / split.crews;
     double rounds = spikes * split.lanes / WARP + fmin(spikes, 0.5);
     double warp = 8 * ceil((double)spike_words(end) / WARP) + 10 +
-                  rounds * (15 + ceil(length / split.lanes) *
-                                     ((split.crews > 1 || split.steps > 4 ? 5 : 14) + event));
+                  rounds * (15 + ceil(length / split.lanes) * event);
     return warp * split.parts * split.crews * WARP / team;
 }
 
@@ -112,12 +112,12 @@ static double spread_work(const Program *p, const Group *projection, Load load, 
                 sums * (14 + 2 * log2(plan->sums.lanes)) + 4 * slots + 30;
     }
     if (plan->on_pre)
-        work += ages_visited(plan) *
-                    walk_work(projection, projection->from, plan->rows, load.on_pre, team) +
+        work += ages_visited(plan) * walk_work(projection, projection->from, plan->rows,
+                                               load.on_pre + (plan->counts_spikes ? 5 : 14), team) +
                 3 * plan_of(p, projection->from)->slots + 20 +
                 4 * slots * fmin(spikes_of(projection->from), 1);
     if (plan->on_post)
-        work += walk_work(projection, projection->to, plan->columns, load.on_post, team) + 10;
+        work += walk_work(projection, projection->to, plan->columns, load.on_post + 14, team) + 10;
     return work;
 }
 
@@ -238,7 +238,8 @@ static void lay_out_tiles(Scheduler *s, const Loads *loads) {
     int tile = largest_tile(s, loads), team = (int)max64(smallest_team(p), 2 * WARP / tile);
     int64_t lanes = loads->product_panels * max64(tile, TENSOR_COLUMNS);
     while (!p->net->team && 2 * team * tile <= MOST_TILE_THREADS &&
-           (team * tile < lanes || try_team(p, loads, team, team * tile).is_unfit))
+           (team * tile < min64(lanes, ENOUGH_TILE_THREADS) ||
+            try_team(p, loads, team, team * tile).is_unfit))
         team *= 2;
     while (tile > 1 && team * tile > MOST_TILE_THREADS)
         tile /= 2;

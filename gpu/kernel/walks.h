@@ -2,12 +2,13 @@
  * The order follows from the spikes alone, so additions to one target always have the same bits. */
 #define LANE_IN_WARP ((int)(threadIdx.x % 32))
 
-/* Each lane goes through pieces of its own in a row of spikes. Crews of warps all do so, and each
- * takes every so manieth spike, which shares them out evenly. */
+/* Each lane goes through pieces of its own in a row of spikes: every 32nd. Nothing here branches,
+ * because a warp whose lanes have drifted apart takes several times as long over each vote. */
 typedef struct Scan {
     const int *row;
-    int words, crew, crews;
-    int next, rank;
+    int words;
+    unsigned waiting; /* a bit for each of the lane's pieces that is still to come */
+    int number;       /* of the piece in hand */
     unsigned piece;
 } Scan;
 
@@ -16,8 +17,8 @@ FUNCTION int piece_bits(int words) {
     return words > 16 ? 32 : words > 8 ? 16 : words > 4 ? 8 : 4;
 }
 
-FUNCTION bool has_piece(const Scan *scan, int number) {
-    return number * piece_bits(scan->words) < 32 * scan->words;
+FUNCTION int piece_count(int words) {
+    return words * (32 / piece_bits(words));
 }
 
 FUNCTION unsigned piece_at(const Scan *scan, int number) {
@@ -25,33 +26,43 @@ FUNCTION unsigned piece_at(const Scan *scan, int number) {
     return (unsigned)scan->row[first / 32] >> first % 32 & first_bits(bits);
 }
 
-/* `crews` is a power of two, so only the last bits of a spike's rank count. */
+/* Crews of warps take the pieces that have spikes in turn, which shares those out evenly. */
 FUNCTION Scan start_scan(const int *row, int words, int crew, int crews) {
-    Scan scan = {row, words, crew, crews, LANE_IN_WARP, 0, 0};
-    int count = 0;
-    for (int number = LANE_IN_WARP; crews > 1 && has_piece(&scan, number); number += 32)
-        count += __popc(piece_at(&scan, number));
-    UNROLL for (int bit = 1; bit < crews; bit *= 2) scan.rank +=
-        bit * __popc(warp_bits(count & bit) & first_bits(LANE_IN_WARP));
+    Scan scan = {row, words, 0, LANE_IN_WARP, 0};
+    int rank = 0;
+    UNROLL for (int n = 0; 32 * n < piece_count(words); n++) {
+        const int number = 32 * n + LANE_IN_WARP;
+        const bool exists = number < piece_count(words);
+        unsigned piece = piece_at(&scan, exists ? number : 0) & -(unsigned)exists;
+        if (crews > 1) {
+            const unsigned filled = warp_bits(piece);
+            piece &= -(unsigned)(((rank + __popc(filled & first_bits(LANE_IN_WARP))) &
+                                  (crews - 1)) == crew);
+            rank += __popc(filled);
+        }
+        if (n == 0)
+            scan.piece = piece;
+        else
+            scan.waiting |= (unsigned)(piece != 0) << n;
+    }
     return scan;
 }
 
 FUNCTION int next_spike(Scan *scan) {
-    for (;;) {
-        for (; !scan->piece && has_piece(scan, scan->next); scan->next += 32)
-            scan->piece = piece_at(scan, scan->next);
-        if (!scan->piece)
-            return -1;
-        const unsigned piece = scan->piece;
-        scan->piece &= piece - 1;
-        if (scan->crews == 1 || (scan->rank++ & (scan->crews - 1)) == scan->crew)
-            return (scan->next - 32) * piece_bits(scan->words) + lowest_bit(piece);
+    if (piece_count(scan->words) > 32) {
+        const bool moves_on = !scan->piece & (scan->waiting != 0);
+        scan->number = moves_on ? 32 * lowest_bit(scan->waiting) + LANE_IN_WARP : scan->number;
+        scan->piece |= piece_at(scan, scan->number) & -(unsigned)moves_on;
+        scan->waiting &= scan->waiting - moves_on;
     }
+    const unsigned piece = scan->piece;
+    scan->piece &= piece - 1;
+    return piece ? scan->number * piece_bits(scan->words) + lowest_bit(piece) : -1;
 }
 
 /* In each round, `holders` has a bit for the lanes whose `spike` is a neuron and not -1. */
 #define FOR_SPIKES(spike, holders, row, words, crew, crews)                                        \
-    for (Scan scan = start_scan(row, words, crew, crews); scan.next >= 0; scan.next = -1)          \
+    for (Scan scan = start_scan(row, words, crew, crews); scan.number >= 0; scan.number = -1)      \
         for (int spike, holders; (holders = warp_bits((spike = next_spike(&scan)) >= 0));)
 
 /* A lane's way through a range of one neuron's synapses. */
