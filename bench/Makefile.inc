@@ -15,6 +15,7 @@ BENCH_FILES += bench/adex.json bench/columns.json bench/interneurons.json
 BENCH_FILES += bench/ctrnn.json bench/cycle.json bench/hh.json bench/izhikevich.json
 BENCH_FILES += bench/pyloric.json bench/sparse.json bench/stream.json
 BENCH_FILES += bench/brunel.json bench/kuramoto.json bench/plastic.json bench/reservoir.json
+BENCH_FILES += bench/cable.csv bench/cable.json bench/jax_cable.py
 BENCH_FILES += bench/song.json bench/whole_brain.json
 EXTRA_DIST += $(BENCH_FILES)
 BUNDLE_FROM_SOURCE += $(BENCH_FILES)

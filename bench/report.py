@@ -24,6 +24,7 @@ FOR_EACH_CORE = {
     "adex": 32,
     "interneurons": 64,
     "columns": 32,
+    "cable": 32,
 }
 # The rest have 64 simulations on any CPU.
 EVERYDAY = ["song", "plastic", "brunel", "reservoir", "whole_brain", "kuramoto"]

@@ -21,6 +21,7 @@ static const struct {
     {"adex", 8192, 7.52},        {"interneurons", 32768, 5.79}, {"columns", 8192, 7.633},
     {"song", 4096, 20.7},        {"plastic", 512, 10.6},        {"brunel", 1024, 4.3},
     {"reservoir", 4096, 0.2271}, {"whole_brain", 8192, 0.3914}, {"kuramoto", 32768, 0.0727},
+    {"cable", 4096, 2.68},
 };
 
 static void put(json_t *figures, const char *key, double value) {

@@ -39,6 +39,7 @@ core_libcore_la_SOURCES += core/expr/rewrite.c core/expr/rewrite.h
 core_libcore_la_SOURCES += core/expr/singular.c core/expr/singular.h
 
 core_libcore_la_SOURCES += core/model/axes.c
+core_libcore_la_SOURCES += core/model/cables.c
 core_libcore_la_SOURCES += core/model/conservation.c
 core_libcore_la_SOURCES += core/model/digest.c
 core_libcore_la_SOURCES += core/model/density.c
@@ -114,7 +115,9 @@ core_libcore_la_SOURCES += core/schedule/blocks.c
 core_libcore_la_SOURCES += core/schedule/barriers.c
 core_libcore_la_SOURCES += core/schedule/branches.c
 core_libcore_la_SOURCES += core/schedule/buffers.c
+core_libcore_la_SOURCES += core/schedule/cables.c
 core_libcore_la_SOURCES += core/schedule/calendar.c
+core_libcore_la_SOURCES += core/schedule/contraction.c core/schedule/contraction.h
 core_libcore_la_SOURCES += core/schedule/delivery.c
 core_libcore_la_SOURCES += core/schedule/draws.c
 core_libcore_la_SOURCES += core/schedule/hazards.c

@@ -62,7 +62,7 @@ static void derive(Node *node) {
     node->lazy_nesting += node->op == OP_LAZY_SELECT;
     node->exchanges += ((node->op == OP_PRE || node->op == OP_PUBLISHED) && is_dynamic(node)) ||
                        node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM ||
-                       (node->op == OP_TEAM_SUM && !node->exchanges);
+                       node->op == OP_CABLE || (node->op == OP_TEAM_SUM && !node->exchanges);
     if (node->traits & ON_SIMULATION)
         node->traits |= ON_LANES;
 }

@@ -213,6 +213,7 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_TOTAL] = ROW("total", 2, CLASS_CROSSING, 10),
     [OP_PRODUCT] = ROW("product", 2, CLASS_CROSSING, 4),
     [OP_POPULATION_SUM] = ROW("sum_of_all", 1, CLASS_CROSSING, 2),
+    [OP_CABLE] = ROW("solve_cable", 3, CLASS_CROSSING, 3),
     [OP_IS_SET] = ROW("is_set", 0, CLASS_LEAF, 0),
     [OP_PUBLISHED] = ROW("published", 1, CLASS_CROSSING, 2),
     [OP_TEAM_SUM] = ROW("team_sum", 1, CLASS_CROSSING, 1),

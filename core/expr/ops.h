@@ -40,7 +40,8 @@ typedef enum Op {
     OP_TOTAL,   /* (value, is kept) summed over all elements of an Output's group */
     OP_PRODUCT, /* (value at the source, weight): a sum with shared weights; the projection */
     OP_POPULATION_SUM, /* (value) over all neurons; the population */
-    OP_IS_SET,         /* whether the host has set a Variable */
+    OP_CABLE,  /* (voltage, shunt, current): the voltage's change; see core/schedule/cables.c */
+    OP_IS_SET, /* whether the host has set a Variable */
 
     /* Only in a Program. */
     OP_PUBLISHED, /* (value) of a neuron, as other lanes see it */

@@ -52,6 +52,10 @@ static void gather_groups(Parameters *p, Groups groups) {
         gather_symbols(p, group->symbols);
         collect(&p->seen, &p->nodes, group->refractory);
         collect(&p->seen, &p->nodes, group->wiring);
+        if (group->cable) {
+            collect(&p->seen, &p->nodes, group->cable->conductance);
+            collect(&p->seen, &p->nodes, group->cable->capacitance);
+        }
         if (group->delay && group->delay->has_effect)
             collect(&p->seen, &p->nodes, group->delay->node);
     }

@@ -78,7 +78,7 @@ static void read_rate(Network *net, Symbol *state) {
 
 static void read_refractory(Network *net, Group *group) {
     Entry refractory = group->body.refractory;
-    Scope scope = new_scope(net, group, USE_SPIKE_VALUE, "spike:refractory");
+    Scope scope = new_scope(net, group, USE_PROPERTY, "spike:refractory");
     if (json_is_string(refractory.json))
         group->refractory = ticks_of(net, parse_in(&scope, refractory));
     else if (read_ticks(net, refractory) > 0)
@@ -199,6 +199,7 @@ void read_dynamics(Network *net) {
         population->on_tick = read_statements(net, population, population->body.on_tick, "on_tick");
         read_spike(net, population);
         mark_leading_states(net, population);
+        read_cable(net, population);
     }
     FOR_EACH (projection, net->projections) {
         read_equations(net, projection);

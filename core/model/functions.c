@@ -15,11 +15,11 @@ static Node *draw_while_running(Scope *scope, Distribution distribution, const c
 static Node *draw(Scope *scope, const Mention *call, Distribution distribution) {
     Network *net = scope->net;
     const char *site = formatted(net->arena, "%s#%d", scope->site, scope->draws++);
-    if (scope->use == USE_OUTPUT || scope->use == USE_SPIKE_VALUE)
+    if (scope->use == USE_OUTPUT || scope->use == USE_PROPERTY)
         refuse(mention_place(call), "a draw such as '%s' is not allowed in %s", call->name,
                scope->use == USE_OUTPUT
                    ? "an output; draw into a state under 'on_tick'"
-                   : "'refractory' or 'train'; draw a parameter, and name that");
+                   : "'refractory', 'train' or 'cable'; draw a parameter, and name that");
     if (!is_value(scope))
         return draw_while_running(scope, distribution, site);
     if (!scope->stream && net->axes.count)

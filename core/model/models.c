@@ -151,7 +151,7 @@ static void merge_spike(Merge *m, Entry spike) {
 }
 
 static void check_kind(const Merge *m, Entry body) {
-    static const char *const population[] = {"size", "receives", "spike", "lead", NULL};
+    static const char *const population[] = {"size", "receives", "spike", "lead", "cable", NULL};
     static const char *const projection[] = {"from",   "to",      "connect",   "delay",
                                              "on_pre", "on_post", "max_delay", NULL};
     for (const char *const *key = m->is_population ? projection : population; *key; key++)
@@ -177,6 +177,7 @@ static void merge_layer(Merge *m, Entry entry) {
         merge_equation(m, *equation);
     override(m, &body->method, entry, "method");
     override(m, &body->size, entry, "size");
+    override(m, &body->cable, entry, "cable");
     override(m, &body->from, entry, "from");
     override(m, &body->to, entry, "to");
     override(m, &body->connect, entry, "connect");

@@ -114,11 +114,20 @@ typedef struct Trains {
     int64_t closest;        /* the fewest ticks between two spikes of one key */
 } Trains;
 
+/* A population whose neurons are the compartments of one or more trees. */
+typedef struct Cable {
+    Symbol *state;
+    const int32_t *parents; /* -1 at a root */
+    Node *conductance;      /* to the parent; 0 at a root */
+    Node *capacitance;
+    double theta; /* the weight of the new voltages in the currents */
+} Cable;
+
 /* A group's keys after merging its models. */
 typedef struct Body {
     Entry method, size, from, to, connect, delay, max_delay;
     Entry when, onset, rearm, reset, refractory, hold;
-    Entry times, period, train;
+    Entry times, period, train, cable;
     Entries on_tick, on_pre, on_post, precise, lead;
     bool gives_lead;
     LIST(Contribution) contributions;
@@ -144,6 +153,7 @@ struct Group {
     Node *undecided;  /* whether either test compares a NaN; or NULL */
     Node *refractory; /* in ticks; NULL if none */
     Trains *trains;   /* NULL unless spikes are given */
+    Cable *cable;     /* or NULL */
     /* A projection's. */
     Group *from, *to;
     Connect connect;

@@ -30,6 +30,9 @@ Symbol *state_named(Network *net, const Group *group, const char *name, const ch
 /* trains.c: reads `times`, `period` and `train`, and gives the spike test. */
 Node *read_given_spikes(Network *net, Group *population);
 
+/* cables.c: once the population's equations are parsed. */
+void read_cable(Network *net, Group *population);
+
 /* undecided.c: whether a spike test compares a NaN that matters to it; NULL if it never can. */
 Node *is_undecided(Graph *g, const Group *population);
 

@@ -9,7 +9,7 @@ typedef enum Use {
     /* Worked out before the first tick. */
     USE_PARAMETER, /* and a wiring, or an axis's samples */
     USE_INITIAL,
-    USE_SPIKE_VALUE, /* `refractory` or `train` */
+    USE_PROPERTY, /* `refractory`, `train`, or a cable's */
     /* While running. */
     USE_RATE,
     USE_TERM, /* a helper term or a contribution to a sum */
@@ -34,8 +34,7 @@ typedef struct Scope {
 
 /* Whether the expression is worked out before the first tick. */
 static inline bool is_value(const Scope *scope) {
-    return scope->use == USE_PARAMETER || scope->use == USE_INITIAL ||
-           scope->use == USE_SPIKE_VALUE;
+    return scope->use == USE_PARAMETER || scope->use == USE_INITIAL || scope->use == USE_PROPERTY;
 }
 
 Scope new_scope(Network *net, Group *group, Use use, const char *site);

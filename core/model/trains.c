@@ -146,7 +146,7 @@ static Node *read_train(Network *net, const Rows *rows) {
              "in \"index(AXIS)\"");
     if (!json_is_string(train.json))
         return number(net->g, number_of(train));
-    Scope scope = new_scope(net, NULL, USE_SPIKE_VALUE, "spike:train");
+    Scope scope = new_scope(net, NULL, USE_PROPERTY, "spike:train");
     return rounded(net->g, widened(net->g, parse_in(&scope, train)));
 }
 

@@ -100,6 +100,7 @@ static Region *open_elements(Region *region, const Block *block) {
         return block->is_cold
                    ? open_neurons_in_memory(region, block->group)
                    : open_slots(region, block->group, block->first_slot, block->stop_slot);
+    case BLOCK_LANES: region->is_spread = true; return region;
     case BLOCK_FIRED: return open_fired(region, block->group);
     case BLOCK_INCOMING: return open_incoming(region, block->group);
     case BLOCK_SYNAPSES:

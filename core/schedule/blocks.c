@@ -5,6 +5,7 @@ const Builtin FIRST_TICK = {"FIRST_TICK", TYPE_DOUBLE, 0};
 const Builtin K = {"k", TYPE_INT, ON_TICK};
 const Builtin FRESH = {"FRESH", TYPE_BOOL, 0};
 const Builtin STAGED = {"(int)at", TYPE_INT, 0};
+const Builtin LANE = {"lane", TYPE_INT, 0};
 const Builtin AGE = {"age", TYPE_INT, ON_TICK};
 
 Block *new_block(Scheduler *s, BlockKind kind, const Group *group, Node *guard) {

@@ -8,8 +8,6 @@
 
 enum { SECOND_COUNT = 1 << 16 }; /* two counts share an integer */
 
-static const Builtin LANE = {"lane", TYPE_INT, 0};
-
 /* Amounts as the target sees them. Without a choice, there is only the first. */
 typedef struct Amounts {
     Node *choice, *values[2];

@@ -15,7 +15,7 @@ typedef struct Hazards {
 
 static bool is_read_in_advance(const Node *node) {
     return node->op == OP_PRE || node->op == OP_PUBLISHED || node->op == OP_TEAM_SUM ||
-           node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM;
+           node->op == OP_PRODUCT || node->op == OP_POPULATION_SUM || node->op == OP_CABLE;
 }
 
 /* Gives the node if it reads a variable that has been written; otherwise NULL. */

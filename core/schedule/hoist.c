@@ -106,8 +106,10 @@ static bool has_room_in_lane(const Hoisting *h, const Node *node) {
 
 /* Such as a place in a buffer, which an instruction adds up for nothing. */
 static bool is_offset_index(const Node *node) {
-    return node->op == OP_ADD && node->type == TYPE_INT && node->operands[1]->op == OP_CONSTANT &&
-           (node->operands[0]->op == OP_ELEMENT || node->operands[0]->op == OP_SLOT);
+    const Node *from = node->operands[0];
+    return (node->op == OP_ADD || node->op == OP_MULTIPLY) && node->type == TYPE_INT &&
+           node->operands[1]->op == OP_CONSTANT &&
+           (from->op == OP_ELEMENT || from->op == OP_SLOT || is_offset_index(from));
 }
 
 static Node *hoist(Rewrite *pass, Node *node) {

@@ -3,7 +3,8 @@
  * What a synapse reads of its source is worked out by the source's lane and published. A node is
  * ready after as many phases as it has nested exchanges. A neuron's value that a later phase needs
  * again is kept in a variable; a synapse's is worked out again, as there is no room. Between two
- * phases the team works out together what no lane can alone: products, and sums across lanes. */
+ * phases the team works out together what no lane can alone: products, sums across lanes, cables.
+ */
 #include "core/schedule/scheduler.h"
 
 typedef struct Phase {
@@ -29,7 +30,8 @@ static bool is_exchange(const Node *node) {
 }
 
 static bool is_collective(const Node *node) {
-    return node->op == OP_PRODUCT || node->op == OP_TEAM_SUM || node->op == OP_POPULATION_SUM;
+    return node->op == OP_PRODUCT || node->op == OP_TEAM_SUM || node->op == OP_POPULATION_SUM ||
+           node->op == OP_CABLE;
 }
 
 static Block *phase_block(Phase *phase, const Group *population) {
@@ -162,6 +164,12 @@ static void sum_synapses(Phase *phase, Node *sum) {
     give_result(phase, sum, whole);
 }
 
+static void solve_together(Phase *phase, Node *system) {
+    Node *ready = rewrite_operands(&phase->cut, system);
+    give_result(phase, system,
+                solve_cable(phase->all->s, phase_block(phase, system->group), phase->after, ready));
+}
+
 static Nodes nodes_of_op(Arena *arena, Nodes nodes, Op op) {
     Nodes found = {0};
     FOR_EACH (node, nodes)
@@ -186,6 +194,9 @@ static void work_together(Phase *phase, bool owes_barrier) {
         sum_synapses(phase, sum);
     if (sums.count)
         append_block(s, phase->after, BLOCK_BARRIER, NULL, NULL);
+    FOR_EACH (node, phase->collective)
+        if (node->op == OP_CABLE)
+            solve_together(phase, node);
     s->publishes |= phase->wanted.count > 0;
 }
 

@@ -12,6 +12,7 @@ enum { REGISTERS_IN_A_PROCESSOR = 64 << 10, WARP = 32 };
 typedef enum BlockKind {
     BLOCK_STAGE,     /* its inner blocks in order; the guard is the same in all simulations */
     BLOCK_TEAM,      /* once for a simulation */
+    BLOCK_LANES,     /* once in each lane, on items of that lane's choice */
     BLOCK_NEURONS,   /* for each neuron */
     BLOCK_FIRED,     /* for at least those neurons that have fired */
     BLOCK_INCOMING,  /* inside those two, for each synapse that ends on the neuron */

@@ -11,7 +11,8 @@ extern const Builtin FIRST_TICK; /* of the launch, in float64 */
 extern const Builtin K;          /* ticks since then */
 extern const Builtin FRESH;      /* the host may have changed arrays since the last launch */
 extern const Builtin STAGED;     /* in a job: the item's place in the staging array */
-extern const Builtin AGE;        /* in a block that runs for several: how many ticks ago */
+extern const Builtin LANE;       /* within its team */
+extern const Builtin AGE;        /* what a block that runs several times counts with */
 
 typedef LIST(Job) JobList;
 
@@ -128,6 +129,13 @@ void deliver_by_calendar(Scheduler *s, Block *stage, const Block *booked, Node *
 /* buffers.c: how a spread synapse adds to its target. */
 bool can_count_spikes(Graph *g, const Clause *on_pre);
 void add_through_buffers(Scheduler *s, Block *block);
+
+/* cables.c */
+/* Has the loop over the compartments write an OP_CABLE's system down, and appends the blocks that
+ * solve it to the stage. Gives what a compartment then reads. */
+Node *solve_cable(Scheduler *s, Block *compartments, Block *stage, const Node *system);
+/* A lane's instructions for that in each tick; 0 without a cable. */
+double cable_work(const Group *population, int team);
 
 /* loads.c: what the dynamics cost, whatever the layout. */
 typedef struct Load {

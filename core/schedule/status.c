@@ -7,7 +7,8 @@
 /* A C compiler makes vectors of a loop that gathers bits, but not of one that sums floats. */
 static Variable *add_probe(Scheduler *s, const char *name) {
     bool is_integer = s->p->target.vector_bytes && s->p->layout.width == 1;
-    Variable *probe = add_lane_variable(s, "status", name, is_integer ? TYPE_INT : s->g->real, NULL);
+    Variable *probe =
+        add_lane_variable(s, "status", name, is_integer ? TYPE_INT : s->g->real, NULL);
     emit_set(s, s->launch_start, probe, typed_constant(s->g, probe->type, 0));
     return probe;
 }
@@ -97,7 +98,8 @@ static Variable *add_entry_probe(Scheduler *s) {
     Graph *g = s->g;
     Variable *entry = add_probe(s, "entry_probe");
     Node *is_later_tick = less(g, integer(g, 0), builtin(g, &K));
-    emit_set(s, s->tick_end, entry, choose(g, is_later_tick, value_of(s, entry), typed_constant(g, entry->type, 0)));
+    emit_set(s, s->tick_end, entry,
+             choose(g, is_later_tick, value_of(s, entry), typed_constant(g, entry->type, 0)));
     probe(s, append_elements(s, s->p->closing, NULL), s->probe, value_of(s, entry));
     return entry;
 }

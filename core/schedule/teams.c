@@ -33,9 +33,9 @@ static void place_populations(Program *p, const Load *loads, int team, Estimate 
     FOR_EACH (population, p->net->populations) {
         const Load *load = &loads[population->id];
         int slots = plan_of(p, population)->slots = (int)divide_up(population->size, team);
-        e->work += slots * (load->operations + 3);
+        e->work += slots * (load->operations + 3) + cable_work(population, team);
         e->code += (slots - 1) * (load->operations + 3);
-        values += slots * load->values;
+        values += slots * (load->values + (population->cable ? 1 + 2 * (team == 1) : 0));
         double tested =
             has_bit_for_each_slot(p->net, team, slots) ? slots * load->tested_values : 0;
         double drawn = slots * load->drawn_values - tested;

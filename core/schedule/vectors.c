@@ -29,6 +29,7 @@ static double tick_work(const Program *p, const Loads *loads, int width, int vec
         double size = (double)population->size;
         double at_once = width > 1 ? filled : load.is_irregular ? 1 : fmin(size, vector) / 1.5;
         work += size * (load.operations + 3) / fmax(at_once, 1) + (width > 1 ? 0 : 20);
+        work += cable_work(population, 1) / filled;
     }
     FOR_EACH (projection, p->net->projections) {
         Load load = loads->groups[projection->id];

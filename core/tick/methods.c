@@ -87,6 +87,26 @@ static void exponential_euler(Builder *b, Equations equations) {
         exponential_step(b, e);
 }
 
+/* NEURON's step: the membrane's currents are linear about the old voltage, and all currents are
+ * taken a share theta of the way to the new one. The system is solved for that share. */
+static void cable_step(Builder *b, Equation *e, const Cable *cable) {
+    Graph *g = b->g;
+    Rewrite floors = floor_time_constants(g, e->x, e->drift, b->net->dt);
+    Rewrite derivative = derivative_by(g, e->x);
+    Node *drift = rewrite(&floors, e->drift), *c = cable->capacitance;
+    Node *stiffness =
+        sparse_subtract(g, number(g, 1 / (cable->theta * b->net->dt)), rewrite(&derivative, drift));
+    Node *has_membrane = unequal(g, c, number(g, 0));
+    Node *shunt = choose(g, has_membrane, multiply(g, c, stiffness), number(g, 0));
+    Node *current = choose(g, has_membrane, multiply(g, c, drift), number(g, 0));
+    Node system = {
+        OP_CABLE, e->x->type, e->x->group,
+        .operands = {e->x, in_precision_of(b, e->state, approximately(b, e, "shunt", shunt))}};
+    system.operands[2] = in_precision_of(b, e->state, approximately(b, e, "current", current));
+    start_stage(b, "Solve the cable");
+    e->next = approximately(b, e, "next", add(g, e->x, over(g, intern(g, system), cable->theta)));
+}
+
 /* Ito: each noise's size is taken at the old state. */
 static Node *with_noise(Builder *b, const Equation *e) {
     Graph *g = b->g;
@@ -121,7 +141,11 @@ static void staggered(Builder *b, Equations equations) {
     start_stage(b, "Advance the leading states");
     FOR_EACH (e, equations)
         if (e->state->is_leading) {
-            exponential_step(b, e);
+            const Cable *cable = e->state->group->cable;
+            if (cable && cable->state == e->state)
+                cable_step(b, e, cable);
+            else
+                exponential_step(b, e);
             e->next = new_value(b, e);
             e->rate = e->drift; /* its noise is in */
             replace(&moved, e->x, e->next);

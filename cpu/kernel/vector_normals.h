@@ -20,18 +20,18 @@ FUNCTION LongSum long_sine(f64 r, f64 tail) {
     const f64 square = r * r, cube = square * r, term = cube * (-1.0 / 6), head = r + term;
     const f64 cube_tail = f64_fma(f64_fma(r, r, -square), r, f64_fma(square, r, -cube));
     const f64 term_tail = (f64_fma(term, D(6), cube) + cube_tail) * (-1.0 / 6);
-    const f64 later = POLYNOMIAL(square, 1.0 / 355687428096000, -1.0 / 1307674368000,
-                                 1.0 / 6227020800, -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040,
-                                 1.0 / 120);
+    const f64 later =
+        POLYNOMIAL(square, 1.0 / 355687428096000, -1.0 / 1307674368000, 1.0 / 6227020800,
+                   -1.0 / 39916800, 1.0 / 362880, -1.0 / 5040, 1.0 / 120);
     const f64 small = f64_fma(tail, POLYNOMIAL(square, 1.0 / 24, -0.5, 1), term_tail);
     return (LongSum){head, f64_fma(cube * square, later, r - head + term + small)};
 }
 
 FUNCTION LongSum long_cosine(f64 r, f64 tail, f64 sine) {
     const f64 square = r * r, square_tail = f64_fma(r, r, -square), head = 1 - square / 2;
-    const f64 later = POLYNOMIAL(square, -1.0 / 6402373705728000, 1.0 / 20922789888000,
-                                 -1.0 / 87178291200, 1.0 / 479001600, -1.0 / 3628800, 1.0 / 40320,
-                                 -1.0 / 720, 1.0 / 24);
+    const f64 later =
+        POLYNOMIAL(square, -1.0 / 6402373705728000, 1.0 / 20922789888000, -1.0 / 87178291200,
+                   1.0 / 479001600, -1.0 / 3628800, 1.0 / 40320, -1.0 / 720, 1.0 / 24);
     const f64 small = f64_fma(square_tail, f64_fma(square, D(1.0 / 12), D(-0.5)), -tail * sine);
     return (LongSum){head, f64_fma(square * square, later, 1 - head - square / 2 + small)};
 }
