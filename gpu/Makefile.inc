@@ -20,4 +20,5 @@ endif
 
 EMBEDDED += gpu/kernel/conversion.h gpu/kernel/convert.cu
 EMBEDDED += core/linear/step.h core/linear/steps.h gpu/kernel/step.cu
-EMBEDDED += gpu/kernel/lanes.h gpu/kernel/products.h gpu/kernel/walks.h gpu/kernel/wide.h
+EMBEDDED += gpu/kernel/lanes.h gpu/kernel/powers.h gpu/kernel/products.h gpu/kernel/walks.h
+EMBEDDED += gpu/kernel/wide.h

@@ -16,6 +16,7 @@
 #define max_into(array, index, value) atomicMax((array) + (index), value)
 
 #include "core/kernel/scalar.h"
+#include "gpu/kernel/powers.h"
 
 #ifdef __CUDACC__
 /* Constant memory holds 64 KiB. */
