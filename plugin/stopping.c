@@ -60,10 +60,14 @@ void run_all_again(Engine *engine) {
     list_running(engine);
 }
 
+static void fetch(Engine *engine, const Variable *array, void *into) {
+    nb_array on_device = flat_array(engine, array), on_host = on_device;
+    on_host.data = into;
+    engine->device->ops->read(engine->device, &on_host, &on_device);
+}
+
 static int64_t count_stopped(Engine *engine) {
-    nb_array on_device = flat_array(engine, engine->compiled->sinks.stop_ticks), ticks = on_device;
-    ticks.data = engine->roster.stop_ticks;
-    engine->device->ops->read(engine->device, &ticks, &on_device);
+    fetch(engine, engine->compiled->sinks.stop_ticks, engine->roster.stop_ticks);
     int64_t count = 0;
     for (int64_t k = 0; k < engine->net->held; k++)
         count += !isnan(engine->roster.stop_ticks[k]);
@@ -93,6 +97,10 @@ void stop_those_that_pass(Engine *engine, int64_t tick, int64_t run) {
     if (ticks_until_stop_test(engine, tick - 1) != 1)
         return;
     run_stop_test(engine, tick, run);
+    double last_stop = 0;
+    fetch(engine, engine->compiled->sinks.last_stop, &last_stop);
+    if (last_stop != (double)tick) /* if it is, an earlier run may have left it so */
+        return;
     int64_t stopped = count_stopped(engine);
     if (stopped != engine->roster.stopped)
         leave_out(engine, stopped);

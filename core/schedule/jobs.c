@@ -106,6 +106,13 @@ static void add_result_job(Scheduler *s, JobList *list, Rewrite *results, Assign
     note_measures_read(s, add_own_job(s, list, assign));
 }
 
+static void add_stop_job(Scheduler *s, JobList *list, Assigns test) {
+    Job *job = add_own_job(s, list, *test.items[0]);
+    for (int k = 1; k < test.count; k++)
+        push_assign(s->g, &job->body->assigns, *test.items[k]);
+    note_measures_read(s, job);
+}
+
 typedef struct AllJobs {
     JobList parameters, initials, stamps, catch_ups, totals, views, stop_test;
 } AllJobs;
@@ -145,8 +152,8 @@ void plan_jobs(Scheduler *s) {
         add_lazy_job(s, &all.catch_ups, lazy->catch_up);
         add_lazy_job(s, &all.totals, lazy->totals);
     }
-    if (s->tick->stop_test)
-        note_measures_read(s, add_own_job(s, &all.stop_test, *s->tick->stop_test));
+    if (s->tick->stop_test.count)
+        add_stop_job(s, &all.stop_test, s->tick->stop_test);
     StagedJobs staged = plan_staging(s);
     const JobList timed[] = {all.catch_ups, all.totals, all.views, staged.getters};
     for (int k = 0; k < COUNT_OF(timed); k++)

@@ -72,7 +72,7 @@ void plan_tiles(Scheduler *s) {
     const int64_t *members = s->tick->matrix_axes.axes.count ? number_matrices(s) : NULL;
     if (members && tile > 1) {
         sort_into_tiles(s, members, tile);
-    } else if (s->tick->stop_test) {
+    } else if (s->tick->stop_test.count) {
         s->p->order = add_table(s->net, "order", TYPE_INT, NULL, 1);
         s->p->order->per_simulation = true;
     }

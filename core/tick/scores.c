@@ -26,10 +26,13 @@ static void define_stop(Builder *b, Node *test) {
     Node *passes = less(g, number(g, 0), apply1(g, OP_ABS, test));
     Node *is_sound = equal(g, current(b, b->net->status), integer(g, 0));
     b->tick->sinks.stop_ticks = ticks;
-    b->tick->stop_test = NEW(b->arena, Assign);
-    *b->tick->stop_test =
-        (Assign){ticks, builtin(g, &TICK),
-                 .when = both(g, both(g, passes, is_sound), unequal(g, stop, stop))};
+    b->tick->sinks.last_stop =
+        add_variable(b->net, (Variable){"stopped:last", KIND_WORKSPACE, TYPE_DOUBLE, .size = 1});
+    Assign stopping = {ticks, builtin(g, &TICK),
+                       .when = both(g, both(g, passes, is_sound), unequal(g, stop, stop))};
+    push_assign(g, &b->tick->stop_test, stopping);
+    stopping.to = b->tick->sinks.last_stop;
+    push_assign(g, &b->tick->stop_test, stopping);
 }
 
 void define_scores(Builder *b) {

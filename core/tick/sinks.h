@@ -30,6 +30,7 @@ typedef struct Sinks {
     LIST(Gather) gathers;
     LIST(Readout) readouts;
     Variable *stop_ticks; /* NaN while a simulation runs; NULL without `stop` */
+    Variable *last_stop;  /* the latest of those, which spares the host reading them all */
 } Sinks;
 
 /* How many records a launch's arguments have room for. */

@@ -84,7 +84,7 @@ typedef struct Tick {
     LIST(Linearization) linearizations;
     LIST(LazySynapses) lazy;
     Per matrix_axes;   /* along which the weights of products differ */
-    Assign *stop_test; /* runs between ticks, as often as `stop` says; or NULL */
+    Assigns stop_test; /* runs between ticks, as often as `stop` says */
     Sinks sinks;
 } Tick;
 
