@@ -12,12 +12,14 @@
 enum { SHUNT, CURRENT, CONDUCTANCE, VOLTAGE, FIELDS };
 enum { PARENT_WEIGHT, CHANGE, CHILD_WEIGHT };
 
+enum { NODE, PARENT, CHILD, ROLES };
+
 typedef struct Solver {
     Scheduler *s;
     const Group *population;
     Variable *records;
     Contraction plan;
-    Variable *tables[3]; /* of the plan's nodes, parents and children */
+    Variable *table; /* the plan, for a loop */
 } Solver;
 
 /* The numbers of the compartments in one lane's elimination. `child` is NULL if none has one. */
@@ -90,20 +92,22 @@ static void substitute(const Solver *v, Block *block, Neighbours n) {
     put(v, block, n.node, CHANGE, change);
 }
 
-static void make_tables(Solver *v) {
-    static const char *const names[] = {"eliminated", "parents_left", "children_left"};
-    Scheduler *s = v->s;
-    int count = v->plan.order.count;
-    for (int k = 0; k < COUNT_OF(names); k++) {
-        int32_t *items = NEW_ARRAY(s->arena, int32_t, count);
-        for (int at = 0; at < count; at++) {
-            const Elimination *e = v->plan.order.items[at];
-            items[at] = (int32_t[]){e->node, e->parent, e->child}[k];
-        }
-        v->tables[k] =
-            add_table(s->net, formatted(s->arena, "%s:%s", v->population->name, names[k]), TYPE_INT,
-                      items, count);
+static Variable *add_plan(Scheduler *s, const Group *population, const Contraction *plan) {
+    int64_t count = (int64_t)plan->order.count * ROLES;
+    int32_t *items = NEW_ARRAY(s->arena, int32_t, count), *next = items;
+    FOR_EACH (e, plan->order) {
+        *next++ = e->node;
+        *next++ = e->parent;
+        *next++ = e->child;
     }
+    return add_table(s->net, formatted(s->arena, "%s:eliminations", population->name), TYPE_INT,
+                     items, count);
+}
+
+static Node *planned(const Solver *v, Node *elimination, int role) {
+    Graph *g = v->s->g;
+    return load_item(v->s->net, v->table,
+                     add(g, multiply(g, elimination, integer(g, ROLES)), integer(g, role)));
 }
 
 /* A loop over the steps from `first` up to `stop`, which goes backwards when it substitutes. */
@@ -116,8 +120,8 @@ static void append_steps(const Solver *v, Block *stage, int first, int stop, boo
     Node *step = goes_back ? subtract(g, integer(g, stop - 1), builtin(g, &AGE))
                            : add(g, builtin(g, &AGE), integer(g, first));
     Node *at = add(g, multiply(g, step, lanes), s->p->layout.team > 1 ? lane : integer(g, 0));
-    Neighbours n = {load_item(s->net, v->tables[0], at), load_item(s->net, v->tables[1], at),
-                    stop > v->plan.leaf_steps ? load_item(s->net, v->tables[2], at) : NULL};
+    Neighbours n = {planned(v, at, NODE), planned(v, at, PARENT),
+ stop > v->plan.leaf_steps ? planned(v, at, CHILD) : NULL};
     Block *loop = append_stage(s, stage, NULL, NULL), *body = loop;
     loop->ages = stop - first;
     if (v->plan.lanes < s->p->layout.team)
@@ -129,7 +133,7 @@ static void append_steps(const Solver *v, Block *stage, int first, int stop, boo
 }
 
 static void append_loops(Solver *v, Block *stage) {
-    make_tables(v);
+    v->table = add_plan(v->s, v->population, &v->plan);
     append_block(v->s, stage, BLOCK_BARRIER, NULL, NULL);
     append_steps(v, stage, 0, v->plan.leaf_steps, false);
     append_steps(v, stage, v->plan.leaf_steps, v->plan.steps, false);
