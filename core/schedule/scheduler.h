@@ -185,7 +185,7 @@ const Group *sources_of(const Node *product);
 Vectors *append_products(Scheduler *s, Block *stage, Nodes products);
 
 /* wide.c: a GPU's float32 program takes its measures without float64 instructions. */
-void widen_measures(Scheduler *s, Block *stage);
+void widen_measures(Scheduler *s, Block *block);
 /* Adds a float64 term to a lane's part of a sum across lanes; and gives that sum as a float64. */
 void add_to_total(Scheduler *s, Block *block, const Variable *total, Node *term);
 Node *total_as_double(Scheduler *s, Node *total);

@@ -2,7 +2,6 @@
 
 import itertools
 
-import efel
 import numpy as np
 import pytest
 from output_networks import DT, FIRST, KEPT, LAYOUTS, LEVEL, SIMULATIONS, STOP, TAU, assert_same_bits, network, run
@@ -128,6 +127,7 @@ def test_spike_features_agree_with_efel():
     measure["width"] = {"spikes": "cell", "of": "cell.v", "stat": "half_width", "level": -20}
     config = {"dt": 0.01, "duration": 120, "method": "rk4", "precision": "float64", "populations": {"cell": cell}}
     got = simulate(config | {"measure": measure, "record": {"v": {"of": "cell.v"}}})
+    efel = pytest.importorskip("efel")
     efel.reset()
     for setting, value in {"interp_step": 0.01, "Threshold": -20.0, "ignore_first_ISI": False}.items():
         efel.set_setting(setting, value)
