@@ -121,7 +121,7 @@ static void append_steps(const Solver *v, Block *stage, int first, int stop, boo
                            : add(g, builtin(g, &AGE), integer(g, first));
     Node *at = add(g, multiply(g, step, lanes), s->p->layout.team > 1 ? lane : integer(g, 0));
     Neighbours n = {planned(v, at, NODE), planned(v, at, PARENT),
- stop > v->plan.leaf_steps ? planned(v, at, CHILD) : NULL};
+                    stop > v->plan.leaf_steps ? planned(v, at, CHILD) : NULL};
     Block *loop = append_stage(s, stage, NULL, NULL), *body = loop;
     loop->ages = stop - first;
     if (v->plan.lanes < s->p->layout.team)

@@ -45,12 +45,16 @@ def test_hh_sweep():
 
 
 def test_pyloric_database(run):
-    """The paper finds a fifth of its circuits pyloric-like, and periods of 1 to 2 s in the lobster."""
-    names = run("pyloric_database")
-    chosen = names["pyloric"]
-    assert 0.1 < len(chosen) / 300 < 0.3
-    assert 1000 < names["period"][chosen].mean() < 2100
-    assert 0.25 < names["duty"][chosen, 0].mean() < 0.45
+    """The paper finds a fifth of its circuits pyloric-like and 2.2% pyloric. The sample's standard error is 0.3%."""
+    result = run("pyloric_database")["result"]
+    assert result["triphasic"].values.mean() == pytest.approx(0.2, abs=0.03)
+    assert result["pyloric"].values.mean() == pytest.approx(0.022, abs=0.007)
+    assert np.isfinite(result["stopped"].values).mean() > 0.5 and not result["status"].values.any()
+
+    config = json.loads((EXAMPLES / "pyloric_database.json").read_text())
+    del config["stop"]
+    unstopped = simulate(config | {"only": result["simulation"].values.tolist()})
+    np.testing.assert_array_equal(unstopped["pyloric"], result["pyloric"])
 
 
 def test_gamma_synchrony(run):
@@ -66,6 +70,37 @@ def test_stdp(run):
     assert (np.minimum(weak, strong) > middle[1]).all() and strong[0] > 3 * strong[-1]
     assert names["result"]["early_spikes"].min() > 100
     np.testing.assert_allclose(names["output_hertz"], 35, atol=12)
+
+
+def siegert_rate(g, drive):
+    """The stationary rate of Brunel's mean-field theory, in Hz."""
+    integrate, optimize, special = (
+        pytest.importorskip(f"scipy.{name}") for name in ("integrate", "optimize", "special")
+    )
+
+    def excess(rate):
+        mean = 20 * drive + 2000 * rate * (1 - g / 4)
+        spread = np.sqrt(2 * drive + 200 * rate * (1 + g**2 / 4))
+        area, _ = integrate.quad(lambda u: special.erfcx(-u), (10 - mean) / spread, (20 - mean) / spread)
+        return 1 / (2 + 20 * np.sqrt(np.pi) * area) - rate
+
+    return 1000 * optimize.brentq(excess, 0.002, 0.1)
+
+
+def test_brunel(run):
+    """The theory holds for asynchronous firing, and only roughly where the network oscillates."""
+    names = run("brunel")
+    theory = [siegert_rate(6, 4), siegert_rate(5, 2), siegert_rate(4.5, 0.9)]
+    assert (abs(names["hertz"] / theory - 1) < [0.1, 0.02, 0.3]).all()
+    assert 1000 / (4 * 1.5) < names["rhythm"][0] < 1000 / (2 * 1.5)  # between four and two delays
+    assert 10 < names["rhythm"][2] < 40
+
+
+def test_vogels(run):
+    """The refractory time allows 200 Hz."""
+    names = run("vogels")
+    assert (names["early"] > 140).all() and (names["early"] < 200).all()
+    assert 5 < names["late"][0] < names["late"][1] < 20
 
 
 def test_stiff_network(run, tmp_path):

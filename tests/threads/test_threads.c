@@ -1,5 +1,6 @@
 /* Batches and frames on several threads. ThreadSanitizer fails the test at the first race. It
- * watches the code that threads share; tests/abi/test_exports.sh shows that the rest has no globals. */
+ * watches the code that threads share; tests/abi/test_exports.sh shows that the rest has no
+ * globals. */
 #include "core/base/pool.h"
 #include "tests/support/backend.h"
 #include "tests/support/tour.h"
