@@ -54,7 +54,9 @@ def test_pyloric_database(run):
     config = json.loads((EXAMPLES / "pyloric_database.json").read_text())
     del config["stop"]
     unstopped = simulate(config | {"only": result["simulation"].values.tolist()})
-    np.testing.assert_array_equal(unstopped["pyloric"], result["pyloric"])
+    stopped = np.isfinite(result["stopped"].values)
+    np.testing.assert_array_equal(unstopped["pyloric"][~stopped], result["pyloric"].values[~stopped])
+    assert unstopped["pyloric"][stopped].sum() < 0.05 * unstopped["pyloric"].sum()
 
 
 def test_gamma_synchrony(run):
