@@ -23,8 +23,9 @@ typedef struct Operator {
 static const struct {
     const char *name;
     int arity;
-} compound[] = {{"clip", 3},       {"where", 3},  {"pulse", 2},   {"every", 1},    {"uniform", 2},
-                {"loguniform", 2}, {"normal", 2}, {"poisson", 1}, {"binomial", 2}, {"round", 1}};
+} compound[] = {{"clip", 3},     {"where", 3},      {"pulse", 2},  {"every", 1},
+                {"uniform", 2},  {"loguniform", 2}, {"normal", 2}, {"poisson", 1},
+                {"binomial", 2}, {"round", 1},      {"trunc", 1}};
 
 static Node *disjunction(Parser *p);
 static Node *unary(Parser *p);
@@ -149,6 +150,9 @@ static Node *call(Parser *p, Mention *m) {
         return clipped(p->g, x[0], x[1], x[2]);
     if (same_text(m->name, "round"))
         return rounded(p->g, x[0]);
+    if (same_text(m->name, "trunc"))
+        return choose(p->g, less(p->g, x[0], number(p->g, 0)), apply1(p->g, OP_CEIL, x[0]),
+                      floored(p->g, x[0]));
     return same_text(m->name, "where") ? where(p->g, x[0], x[1], x[2])
                                        : p->words->call(p->words, m);
 }

@@ -13,7 +13,7 @@ static void add_text(Sha256 *hash, char tag, const char *text) {
 static bool holds_names(const char *key) {
     static const char *const keys[] = {"parameters",  "state",       "set",    "models",
                                        "populations", "projections", "inputs", "record",
-                                       "measure",     "readouts",    "scores"};
+                                       "measure",     "readouts",    "scores", "actions"};
     for (int k = 0; k < COUNT_OF(keys); k++)
         if (same_text(key, keys[k]))
             return true;

@@ -97,7 +97,7 @@ static void doubt_spikes(Network *net, Surveyor *surveyor, const Group *populati
         return;
     }
     const Symbol *state = tested_state(net->g, population, body->when.json ? 0 : ON_DRAW);
-    if (state && body->when.json && !population->reset.count)
+    if (state && body->when.json && !population->reset.count && !population->actions.count)
         warn(net, body->when.place,
              "nothing resets '%s', so 'when' fires again and again while its test is true; give "
              "'onset' in its place, or a 'reset', or a 'rearm' test",
@@ -121,6 +121,9 @@ static void note_written(Stalling *s, Groups groups) {
         const Statements lists[] = {group->on_tick, group->reset, group->on_pre, group->on_post};
         for (int k = 0; k < COUNT_OF(lists); k++)
             FOR_EACH (statement, lists[k])
+                map_put(&s->written, statement->target, statement);
+        FOR_EACH (action, group->actions)
+            FOR_EACH (statement, action->statements)
                 map_put(&s->written, statement->target, statement);
     }
 }

@@ -163,6 +163,7 @@ static void read_synapse_statements(Network *net, Group *projection) {
     check_spikes(projection->to, projection->body.on_post, "on_post");
     projection->on_tick = read_statements(net, projection, projection->body.on_tick, "on_tick");
     projection->on_pre = read_statements(net, projection, projection->body.on_pre, "on_pre");
+    projection->is_walked_by_source = projection->on_pre.count;
     projection->on_post = read_statements(net, projection, projection->body.on_post, "on_post");
 }
 
@@ -204,5 +205,8 @@ void read_dynamics(Network *net) {
     FOR_EACH (projection, net->projections) {
         read_equations(net, projection);
         read_synapse_statements(net, projection);
+        read_actions(net, projection);
     }
+    FOR_EACH (population, net->populations)
+        read_actions(net, population);
 }

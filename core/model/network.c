@@ -181,6 +181,7 @@ Network *read_network(Arena *arena, const char *config, FileAccess files) {
         count_synapses(net, projection);
     read_outputs(net);
     read_scores(net);
+    read_order(net);
     check_all_is_read(net);
     digest_network(net);
     return net;
@@ -203,6 +204,10 @@ static void visit_groups(Groups groups, Visitor *visit, void *context) {
         const Statements lists[] = {group->on_tick, group->reset, group->on_pre, group->on_post};
         for (int k = 0; k < COUNT_OF(lists); k++)
             visit_statements(lists[k], visit, context);
+        FOR_EACH (action, group->actions) {
+            visit(context, &action->when);
+            visit_statements(action->statements, visit, context);
+        }
     }
 }
 

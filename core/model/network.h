@@ -79,6 +79,19 @@ typedef struct Statement {
 
 typedef LIST(Statement) Statements;
 
+typedef enum Trigger { EACH_TICK, AT_SPIKE, AT_PRE, AT_POST } Trigger;
+
+/* Statements that `order` gives a place in the tick. */
+typedef struct Action {
+    const char *name;
+    Trigger on;
+    Statements statements;
+    Node *when;        /* or NULL */
+    Node *delay;       /* a time, for AT_PRE */
+    int64_t max_delay; /* in ticks */
+    bool is_in_turn;   /* each synapse sees what the earlier ones have done to its target */
+} Action;
+
 typedef enum Distribution { DRAW_UNIFORM, DRAW_NORMAL, DRAW_BITS } Distribution;
 typedef enum Redraw { DRAWN_ONCE, DRAWN_EACH_RUN, DRAWN_EACH_TICK } Redraw;
 
@@ -146,6 +159,7 @@ struct Group {
     Nodes draws;  /* made while running */
     Nodes noises; /* OP_NOISE */
     const char *bare_noise_place;
+    LIST(Action) actions;
     /* A population's. */
     Statements on_tick, reset;
     Node *threshold;  /* NULL without `spike` */
@@ -163,10 +177,12 @@ struct Group {
     int32_t *sources, *targets;
     Statements on_pre, on_post;
     Symbol *delay;
-    int64_t max_delay; /* in ticks */
-    int in_degree;     /* the most synapses that can end on one neuron */
-    int64_t synapses;  /* that exist in a simulation; for a `when`, about as many */
-    int64_t capacity;  /* that no simulation is likely to pass */
+    bool is_walked_by_source, takes_turns; /* in on_pre or an action; and in an action */
+    int64_t longest_wait;                  /* for a spike: max_delay, or an action's */
+    int64_t max_delay;                     /* in ticks */
+    int in_degree;                         /* the most synapses that can end on one neuron */
+    int64_t synapses; /* that exist in a simulation; for a `when`, about as many */
+    int64_t capacity; /* that no simulation is likely to pass */
     bool repeats_pairs;
 };
 
@@ -225,6 +241,24 @@ typedef struct Output {
     Window test; /* every is 0 without one */
 } Output;
 
+typedef enum PartKind {
+    PART_EQUATIONS,
+    PART_SPIKE,
+    PART_RESET,
+    PART_ON_PRE,
+    PART_ACTION, /* on_tick and on_post too */
+    PART_OUTPUT,
+} PartKind;
+
+/* An entry of `order`. */
+typedef struct TickPart {
+    PartKind kind;
+    const Group *group;
+    const Action *action; /* of any part with statements */
+    const Output *output;
+    const char *name;
+} TickPart;
+
 /* A test "uniform(0, 1) < p". */
 typedef struct Chance {
     Node *p;
@@ -266,6 +300,7 @@ struct Network {
     LIST(Output) outputs;
     LIST(Output) scores; /* each after those that it names */
     Stop stop;
+    LIST(TickPart) order;
     int64_t neurons, operations, definitions, targets;
 
     Variables variables, arrays;
@@ -345,6 +380,22 @@ _Noreturn void refuse_degree(const Group *projection, const char *who, int64_t a
 
 static inline bool is_projection(const Group *group) {
     return group->from != NULL;
+}
+
+static inline bool is_ordered(const Network *net) {
+    return json_object_get(net->root.json, "order") != NULL;
+}
+
+/* Whose spikes set off a group's action; NULL if nobody's. */
+static inline const Group *firing_group(const Group *group, Trigger on) {
+    return on == AT_SPIKE ? group : on == AT_PRE ? group->from : on == AT_POST ? group->to : NULL;
+}
+
+static inline bool reaches_neurons_each_tick(const Action *action) {
+    FOR_EACH (statement, action->statements)
+        if (statement->write != SET_OWN)
+            return action->on == EACH_TICK;
+    return false;
 }
 
 #endif

@@ -25,7 +25,13 @@ void read_dynamics(Network *net);
 
 /* statements.c: `key` names the list. */
 Statements read_statements(Network *net, Group *group, Entries entries, const char *key);
+Statements read_action_statements(Network *net, Group *group, Entries entries, const char *key,
+                                  bool is_in_turn);
 Symbol *state_named(Network *net, const Group *group, const char *name, const char *place);
+
+/* order.c: the actions, once all spike tests are read; and `order`, once the outputs are. */
+void read_actions(Network *net, Group *group);
+void read_order(Network *net);
 
 /* trains.c: reads `times`, `period` and `train`, and gives the spike test. */
 Node *read_given_spikes(Network *net, Group *population);

@@ -17,6 +17,7 @@ typedef struct List {
     Network *net;
     Group *group;
     const char *key;
+    bool is_action, is_in_turn;
     Map names;           /* of temporaries, each to its latest assignment */
     Symbols temporaries; /* all their assignments */
     int settled;         /* so many of those no longer stand for their formulas */
@@ -78,16 +79,19 @@ static Write write_of(const List *list, const Head *head) {
         return SET_OWN;
     bool is_pre = same_text(qualifier, "pre"), is_on_pre = same_text(list->key, "on_pre");
     if (!(is_pre || same_text(qualifier, "post")) ||
-        !(is_on_pre || same_text(list->key, "on_post")))
+        !(is_on_pre || same_text(list->key, "on_post") ||
+          (list->is_action && is_projection(list->group))))
         refuse(place, "a statement assigns the group's own states, by their bare names; only "
-                      "'on_pre' and 'on_post' may also change those of 'pre' and 'post'");
+                      "'on_pre' and 'on_post' may also change those of 'pre' and 'post', as may a "
+                      "projection's actions");
     if (head->update == OP_ADD || head->update == OP_SUBTRACT)
         return is_pre ? ADD_TO_PRE : ADD_TO_POST;
-    if (head->update != OP_CONSTANT || is_pre || !is_on_pre)
-        refuse(place,
-               "several synapses may change '%s.%s' in one tick, so write it with '+=' or '-='; "
-               "the one other form is 'post.x = ...' in 'on_pre'",
-               qualifier, head->target.name);
+    if (head->update != OP_CONSTANT || is_pre || !(is_on_pre || list->is_in_turn))
+        refuse(
+            place,
+            "several synapses may change '%s.%s' in one tick, so write it with '+=' or '-='; "
+            "the one other form is 'post.x = ...' in 'on_pre', or in an action that is 'in_turn'",
+            qualifier, head->target.name);
     return SET_POST;
 }
 
@@ -98,7 +102,7 @@ static Statement write_to_neuron(const List *list, const Head *head, Write write
     const char *place = mention_place(&head->target);
     Symbol *target = state_named(net, end, head->target.name, place);
     target->has_effect = true;
-    if (write == SET_POST && target->set_by && target->set_by != projection)
+    if (write == SET_POST && !is_ordered(net) && target->set_by && target->set_by != projection)
         refuse(place,
                "'%s' and '%s' both set '%s', and neither would be known to win; let one of them "
                "add with '+=', or give each a state of its own",
@@ -141,12 +145,13 @@ static void check_temporaries_are_read(const List *list) {
                               names_with_role(net, list->group, ROLE_STATE)));
 }
 
-Statements read_statements(Network *net, Group *group, Entries entries, const char *key) {
+static Statements read_all(List list, Entries entries) {
+    Network *net = list.net;
     Statements statements = {0};
-    List list = {net, group, key, .names = {.arena = net->arena, .by_text = true}};
+    list.names = (Map){.arena = net->arena, .by_text = true};
     FOR_EACH (entry, entries) {
-        const char *site = formatted(net->arena, "%s/%d", key, statements.count);
-        Scope scope = new_scope(net, group, USE_STATEMENT, site);
+        const char *site = formatted(net->arena, "%s/%d", list.key, statements.count);
+        Scope scope = new_scope(net, list.group, USE_STATEMENT, site);
         scope.temporaries = &list.names;
         Statement *statement = NEW(net->arena, Statement);
         *statement = read_statement(&list, &scope, *entry);
@@ -154,4 +159,13 @@ Statements read_statements(Network *net, Group *group, Entries entries, const ch
     }
     check_temporaries_are_read(&list);
     return statements;
+}
+
+Statements read_statements(Network *net, Group *group, Entries entries, const char *key) {
+    return read_all((List){net, group, .key = key}, entries);
+}
+
+Statements read_action_statements(Network *net, Group *group, Entries entries, const char *key,
+                                  bool is_in_turn) {
+    return read_all((List){net, group, key, .is_action = true, .is_in_turn = is_in_turn}, entries);
 }

@@ -19,6 +19,8 @@ static bool stands_bare_in(const Node *test, const Node *state) {
 static bool is_flagged_anyway(const Group *population, const Node *node) {
     if (node->op != OP_READ || ((const Variable *)node->subject)->kind != KIND_STATE)
         return false;
+    if (json_object_get(population->entry.json, "actions"))
+        return false;
     FOR_EACH (statement, population->reset)
         if (statement->target->node == node)
             return stands_bare_in(population->threshold, node);

@@ -211,6 +211,17 @@ static Variable *add_named_variable(Network *net, const Symbol *symbol, Variable
     return add_variable(net, variable);
 }
 
+int64_t allow_delay(const Network *net, Group *projection, double longest, const char *place) {
+    double ticks = ticks_in(longest, net->dt);
+    int64_t limit = MAX_RING_ITEMS / max64(projection->from->size, 2);
+    if (ticks > (double)limit)
+        refuse(place,
+               "a delay of %g is %.15g ticks; for a source of this size the limit is %" PRId64,
+               longest, ticks, limit);
+    projection->longest_wait = max64(projection->longest_wait, (int64_t)ticks);
+    return (int64_t)ticks;
+}
+
 static void set_max_delay(Network *net, Group *group, Extent delays) {
     Entry given = group->body.max_delay;
     const char *place = group->delay->definition.place;
@@ -218,13 +229,8 @@ static void set_max_delay(Network *net, Group *group, Extent delays) {
         refuse(place, "the delay is an expression, so the projection needs 'max_delay': the "
                       "longest delay that it can take");
     double longest = given.json ? number_of(given) : delays.largest;
-    double ticks = ticks_in(longest, net->dt);
-    int64_t limit = MAX_RING_ITEMS / max64(group->from->size, 2);
-    if (ticks > (double)limit)
-        refuse(given.json ? given.place : place,
-               "a delay of %g is %.15g ticks; for a source of this size the limit is %" PRId64,
-               longest, ticks, limit);
-    group->max_delay = (int64_t)ticks;
+    group->max_delay = allow_delay(net, group, longest, given.json ? given.place : place);
+    double ticks = (double)group->max_delay;
     if (ticks_in(delays.least, net->dt) < 0 || ticks_in(delays.largest, net->dt) > ticks)
         warn(net, place, "some delays lie outside 0 to %g; a simulation that has one gets status 4",
              longest);

@@ -40,4 +40,7 @@ static inline void extend(Extent *extent, double value) {
     extent->largest = value > extent->largest ? value : extent->largest;
 }
 
+/* Lets the projection's spikes wait so long, and gives that in ticks. */
+int64_t allow_delay(const Network *net, Group *projection, double longest, const char *place);
+
 #endif

@@ -95,7 +95,7 @@ static double density_of(const Group *projection) {
 /* Such lists are sorted by target, and serve all simulations. */
 bool is_multiplied_as_lists(const Group *projection, const Node *weight) {
     return density_of(projection) < 0.1 && projection->size > FEW_PAIRS &&
-           !projection->on_pre.count && projection->connect != CONNECT_ONE_TO_ONE &&
+           !projection->is_walked_by_source && projection->connect != CONNECT_ONE_TO_ONE &&
            !(weight->traits & ON_SIMULATION) && !is_wired_apart(projection);
 }
 

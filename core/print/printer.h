@@ -97,7 +97,7 @@ void store_fired(Region *region, const Variable *fired, const char *slot, Operan
 /* Opens a loop over at least those of the lane's neurons that have fired. */
 Region *open_fired(Region *team, const Group *population);
 /* Opens a loop over the spikes in a row of the ring, and names the neuron in `i`. */
-Region *open_due_spikes(Region *team, const Group *source, Operand position, const char **i);
+Region *open_due_spikes(Region *team, const Block *block, const char **i);
 void print_spikes(Region *team, const Block *block);
 void print_no_spikes(Region *team, const Block *block);
 

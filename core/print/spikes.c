@@ -119,10 +119,13 @@ void print_no_spikes(Region *team, const Block *block) {
 }
 
 /* A warp looks at 32 words at once; a smaller team's lanes each look at all of them. */
-Region *open_due_spikes(Region *team, const Group *source, Operand position, const char **i) {
+Region *open_due_spikes(Region *team, const Block *block, const char **i) {
+    const Group *source = block->group->from;
+    Operand position = print_node(team, block->position);
     Printer *printer = team->printer;
     Arena *arena = printer->arena;
-    const Variable *ring = plan_of(printer->p, source)->spike_ring;
+    const Variable *ring =
+        block->sources ? block->sources : plan_of(printer->p, source)->spike_ring;
     int64_t words = spike_words(source);
     bool together = plan_of(printer->p, source)->is_scanned_by_warps;
     const char *w = fresh_name(printer, "w"), *bit = fresh_name(printer, "b");

@@ -40,14 +40,15 @@ static Region *open_rounds(Region *team, const Walk *w) {
     const Group *projection = w->block->group;
     const Group *fired = w->direction == BY_SOURCE ? projection->from : projection->to;
     const Variable *mark = w->block->variable;
+    const Variable *bits = w->block->sources ? w->block->sources : plan_of(p, fired)->spike_ring;
     const char *row = print_node(team, w->block->position).text;
     Partition split = w->split;
     line(team, "const int warp = (lane / 32 + %d) %% (TEAM / 32), part = warp %% %d;",
          p->layout.team / WARP - split.first_warp, split.parts);
-    Region *round = open_region(open_region(team, "if (warp < %d) ", split.parts * split.crews),
-                                "FOR_SPIKES(spike, holders, %s + %s, %" PRId64 ", warp / %d, %d) ",
-                                start_of(team, plan_of(p, fired)->spike_ring), row,
-                                spike_words(fired), split.parts, split.crews);
+    Region *round =
+        open_region(open_region(team, "if (warp < %d) ", split.parts * split.crews),
+                    "FOR_SPIKES(spike, holders, %s + %s, %" PRId64 ", warp / %d, %d) ",
+                    start_of(team, bits), row, spike_words(fired), split.parts, split.crews);
     if (mark)
         line(round, "if (%spart == 0 && lane %% 32 == 0) atomicMax(%s, k);",
              kernel_home(team->printer, mark) == HOME_MEMORY ? "live && " : "",

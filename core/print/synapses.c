@@ -123,6 +123,10 @@ static Region *open_listed_targets(Region *spike, const Group *projection, const
         neuron = open_neurons(open_region(spike, "if (%s < %s) ", at, stop), projection->to);
         region = open_region(neuron, "for (; %s < %s && %s == %s; %s++) ", at, stop, target,
                              neuron->element, at);
+        if (projection->takes_turns) { /* a repeated pair reads its target anew */
+            neuron = as_neuron(region, projection->to, neuron->element, neuron->slot);
+            region = open_region(neuron, "%s", "");
+        }
     } else {
         neuron = open_region(spike, "for (; %s < %s; %s++) ", at, stop, at);
         at_slot(neuron, projection->to, let_int(neuron, "s", "%s / TEAM", target));
@@ -151,7 +155,7 @@ Region *open_incoming(Region *neuron, const Group *projection) {
 Region *open_delivery(Region *team, const Block *block) {
     const Group *projection = block->group;
     const char *i = NULL;
-    Region *spike = open_due_spikes(team, projection->from, print_node(team, block->position), &i);
+    Region *spike = open_due_spikes(team, block, &i);
     Region *source = about_source(spike, projection, i);
     Region *synapse =
         formats[storage_of(team, projection)->format].open_targets(spike, projection, i);

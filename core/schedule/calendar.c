@@ -29,8 +29,8 @@ bool adds_fixed_amounts(const Clause *on_pre) {
 bool can_use_calendar(const Clause *on_pre) {
     const Group *projection = on_pre->group;
     return adds_fixed_amounts(on_pre) && on_pre->guard->operands[0]->group &&
-           projection->max_delay >= LEAST_DELAY &&
-           (projection->max_delay + 1) * projection->to->size <= MOST_ITEMS;
+           projection->longest_wait >= LEAST_DELAY &&
+           (projection->longest_wait + 1) * projection->to->size <= MOST_ITEMS;
 }
 
 static Node *item_of(const Calendar *c, Node *row, Node *target) {
@@ -94,7 +94,7 @@ static void add_what_is_due(const Calendar *c, Block *stage) {
 void deliver_by_calendar(Scheduler *s, Block *stage, const Block *booked, Node *delay) {
     const Group *projection = booked->group;
     const char *name = formatted(s->arena, "%s:calendar", projection->name);
-    Calendar c = {s, projection, booked->assigns, .ticks = projection->max_delay + 1};
+    Calendar c = {s, projection, booked->assigns, .ticks = projection->longest_wait + 1};
     c.head = ring_head(s, name, c.ticks);
     c.delay = rewrite(&s->tabulating, delay);
     FOR_EACH (addition, c.additions)

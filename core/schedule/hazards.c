@@ -66,6 +66,8 @@ static void check_reads(Hazards *h, const Block *block) {
 
 /* A variable that the block's elements share is written before all but the first have read. */
 static void follow_block(Hazards *h, const Block *block) {
+    if (block->is_in_turn)
+        return;
     FOR_EACH (assign, block->assigns)
         if (assign->to->group != block->group)
             map_put(&h->written, assign->to, assign);

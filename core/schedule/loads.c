@@ -154,5 +154,5 @@ Loads measure_loads(const Scheduler *s) {
 double ages_visited(const Plan *plan) {
     const Clause *on_pre = plan->on_pre;
     bool has_own_delays = on_pre->guard->operands[0]->group && !can_use_calendar(on_pre);
-    return has_own_delays ? (double)on_pre->group->max_delay + 1 : 1;
+    return has_own_delays ? (double)on_pre->group->longest_wait + 1 : 1;
 }

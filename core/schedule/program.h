@@ -60,6 +60,8 @@ typedef struct Block {
     const Variable *synapses;  /* a BLOCK_SYNAPSES visits only the numbers in this table */
     int first_slot, stop_slot; /* that a loop over neurons visits */
     bool is_cold;              /* seldom runs, and reads nothing of the lanes: never unrolled */
+    bool is_in_turn;           /* as a Clause; its ages then run from the oldest */
+    const Variable *sources;   /* the bits that a BLOCK_DELIVER scans, if not the spike ring */
     Assigns assigns;
     LIST(Addition) additions;
     Vectors vectors;
@@ -146,7 +148,8 @@ typedef struct Plan {
     Partition rows, columns, sums; /* if so: for on_pre, on_post and sums */
     Storage storage;
     Delivery delivery;
-    const Clause *on_pre, *on_post;
+    const Clause *on_pre, *on_post; /* where there are several, one with all their assignments */
+    bool has_several_arrivals;
 } Plan;
 
 typedef struct Layout {

@@ -165,6 +165,8 @@ void lay_out_vectors(Scheduler *s, const Loads *loads);
 
 /* layout.c */
 void choose_layout(Scheduler *s);
+bool runs_on_post(const Scheduler *s, const Clause *clause);
+Delivery delivery_of(const Plan *plan, const Clause *arrival);
 
 /* storage.c */
 /* A projection may get lists where whole blocks run a simulation, which walk those faster. */

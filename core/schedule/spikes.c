@@ -14,8 +14,8 @@ static Firing firing_of(const Program *p, const Plan *plan) {
 static int64_t spike_memory(const Scheduler *s, Nodes guards, const Group *population) {
     int64_t ticks = -1;
     FOR_EACH (node, guards)
-        if (node->op == OP_ARRIVES && node->group->from == population)
-            ticks = max64(ticks, node->group->max_delay);
+        if (node->op == OP_ARRIVES && node->group->from == population && !visits_every_source(node))
+            ticks = max64(ticks, node->group->longest_wait);
         else if (node->op == OP_LOAD && node->subject == s->tick->fired[population->id])
             ticks = max64(ticks, 0);
     FOR_EACH (projection, s->net->projections)

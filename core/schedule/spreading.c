@@ -65,7 +65,8 @@ static void take_warps(Partition *split, int warps, int *next_warp) {
 static void split_events(Graph *g, Plan *plan, const Group *projection, double places, int warps,
                          int *next_warp) {
     plan->rows = (Partition){.parts = 1};
-    plan->counts_spikes = plan->on_pre && can_count_spikes(g, plan->on_pre);
+    plan->counts_spikes =
+        plan->on_pre && !plan->has_several_arrivals && can_count_spikes(g, plan->on_pre);
     if (plan->on_pre) {
         double length = places / (double)projection->from->size;
         int most = writes_to_source(plan->on_pre) ? 1 : (int)min64(warps, projection->to->size);

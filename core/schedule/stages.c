@@ -48,7 +48,7 @@ static void append_projection(Scheduler *s, Block *stage, const Clause *clause) 
         append_delivery(s, stage, clause);
     else if (!plan->is_spread)
         append_synapses(s, stage, clause);
-    else if (clause == plan->on_post)
+    else if (runs_on_post(s, clause))
         append_backward_delivery(s, stage, clause);
     else
         append_spread_synapses(s, stage, clause);

@@ -91,6 +91,13 @@ static Block *first_loop_over(const Scheduler *s, const Group *population) {
     fail(NB_COMPILER, "no loop of the tick visits all neurons of '%s'", population->name);
 }
 
+/* Under `order` no such loop need exist, so the tick ends with one for the probes. */
+static Block *last_loop_over(Scheduler *s, const Group *population) {
+    Blocks blocks = s->p->loop->inner;
+    Block *last = blocks.items[blocks.count - 1];
+    return last->group == population ? last : append_elements(s, s->p->loop, population);
+}
+
 /* To save a loop, a tick probes the states that it starts with: those that the last one ended with.
  * The first tick of a launch starts with what the host may have set, which is not to be flagged
  * unless it lasts. So these findings go to a probe of their own, which that tick clears again. */
@@ -109,7 +116,9 @@ static void probe_overwritten_states(Scheduler *s) {
     Variable *entry = NULL;
     FOR_EACH (population, s->net->populations)
         FOR_EACH (state, population->states)
-            if (map_get(&overwritten, state->variable)) {
+            if (map_get(&overwritten, state->variable) && is_ordered(s->net)) {
+                probe(s, last_loop_over(s, population), s->probe, state->node);
+            } else if (map_get(&overwritten, state->variable)) {
                 entry = entry ? entry : add_entry_probe(s);
                 probe(s, first_loop_over(s, population), entry, state->node);
             }

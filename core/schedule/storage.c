@@ -34,7 +34,7 @@ static Variable *add_list(Scheduler *s, const Group *projection, const char *wha
 static Order order_of(const Group *projection) {
     if (projection->size <= FEW_SYNAPSES)
         return ORDER_LISTED;
-    return projection->on_pre.count ? ORDER_BY_SOURCE : ORDER_BY_TARGET;
+    return projection->is_walked_by_source ? ORDER_BY_SOURCE : ORDER_BY_TARGET;
 }
 
 static Variable *add_ends(Scheduler *s, const Group *projection, const char *what) {
@@ -187,7 +187,7 @@ static bool is_sparse(Network *net, const Group *projection, bool in_blocks) {
     if (density >= 0.3 || has_values(projection))
         return density < 0.3;
     return (density < 0.03 && projection->to->size > FEW_TARGETS) ||
-           (in_blocks && projection->on_pre.count && has_few_wirings(net, projection));
+           (in_blocks && projection->is_walked_by_source && has_few_wirings(net, projection));
 }
 
 Format format_of(Network *net, const Group *projection, bool in_blocks) {

@@ -133,7 +133,7 @@ static void place_in_memory(Program *p, const Group *projection, Load load, int 
     Plan *plan = plan_of(p, projection);
     int next_warp = e->next_warp;
     double own = own_work(p, projection, load, team), spread = INFINITY;
-    if (team >= (plan->on_pre || plan->on_post ? WARP : 2) &&
+    if (team >= (plan->on_pre || plan->on_post ? WARP : 2) && !projection->takes_turns &&
         plan->storage.format != FORMAT_DIAGONAL && (own > 0 || needs_warps(p, projection))) {
         split_synapses(p, projection, team, &next_warp);
         spread = spread_work(p, projection, load, team);
@@ -154,8 +154,8 @@ static void place_projection(Program *p, const Group *projection, Load load, int
     bool is_list = plan->storage.format == FORMAT_LIST;
     double places = (double)target->slots * projection->in_degree;
     double synapses = team == 1 ? (double)projection->size : places;
-    bool may_poll =
-        plan->storage.format == FORMAT_DIAGONAL || (team == 1 && places <= MOST_POLLING_SYNAPSES);
+    bool may_poll = plan->storage.format == FORMAT_DIAGONAL ||
+                    (team == 1 && places <= MOST_POLLING_SYNAPSES && !projection->takes_turns);
     plan->is_unrolled = target->is_unrolled && (plan->on_pre ? may_poll : load.operations > 0) &&
                         !(is_list && has_absent_elements(projection)) && !changes_sources(plan) &&
                         e->registers + synapses * load.values <= e->budget &&

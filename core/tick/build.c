@@ -42,7 +42,7 @@ static Node *fires_if_armed(Builder *b, Sequence *sequence, Node *fires) {
     return both(g, is_armed, fires);
 }
 
-static void test_for_spikes(Builder *b, Sequence *sequence) {
+void test_for_spikes(Builder *b, Sequence *sequence) {
     Graph *g = b->g;
     const Group *population = sequence->clause->group;
     Node *fires = evaluate(b, sequence, population->threshold, NULL);
@@ -88,7 +88,8 @@ static void reset_and_note_spikes(Builder *b) {
             continue;
         Clause *on_spike = add_clause(b, stage, population, has_fired(b, population));
         Sequence sequence = start_sequence(b, on_spike, &b->keep_sums);
-        run_statements(b, &sequence, population->reset);
+        if (!is_ordered(b->net))
+            run_statements(b, &sequence, population->reset);
         store_states(b, &sequence);
         start_refractory(b, on_spike);
         note_spikes(b, before, stage, on_spike);
@@ -111,6 +112,7 @@ static void start_building(Builder *b, Network *net) {
                    .positions = empty,
                    .results = empty,
                    .extremes = empty,
+                   .tested = empty,
                    .pasts = empty};
     b->tick->net = net;
     b->tick->fired = NEW_ARRAY(b->arena, Variable *, net->populations.count);
@@ -133,10 +135,14 @@ Tick *build_tick(Network *net) {
     start_building(b, net);
     check_delays(b);
 
-    sample_outputs(b);
-    Map advanced = integrate(b);
-    update_and_test(b, &advanced);
-    run_on_pre_and_on_post(b);
+    if (is_ordered(net)) {
+        run_in_order(b);
+    } else {
+        sample_outputs(b);
+        Map advanced = integrate(b);
+        update_and_test(b, &advanced);
+        run_on_pre_and_on_post(b);
+    }
     reset_and_note_spikes(b);
     check_states(b);
     define_scores(b);

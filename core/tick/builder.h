@@ -20,6 +20,7 @@ typedef struct Builder {
     Map positions; /* of neurons in the outputs' lists */
     Map results;   /* of the measures and the scores */
     Map extremes;  /* of the samples since a spike, by the measure */
+    Map tested;    /* under `order`, the populations whose spike test has run by now */
     Map pasts;     /* the OP_PAST of each OP_DELAYED */
 } Builder;
 
@@ -50,6 +51,8 @@ void check_states(Builder *b);
 void start_delays(Builder *b);
 void check_delays(Builder *b);
 Node *delay_ticks(Builder *b, const Group *projection);
+/* The same for an action, whose check this adds. */
+Node *checked_delay(Builder *b, const Group *projection, const Action *action);
 /* An expression of the model, with its delayed values read from delay lines. */
 Node *with_delay_lines(Builder *b, Node *node);
 /* The same for a result's formula, which finds no row for the present tick in them. */
@@ -76,6 +79,8 @@ void set_state(Builder *b, Sequence *sequence, const Symbol *state, Node *value)
 /* `target` is the state that the value is for, or NULL for a test. */
 Node *evaluate(Builder *b, Sequence *sequence, Node *node, const Symbol *target);
 void run_statements(Builder *b, Sequence *sequence, Statements statements);
+/* With no effect where the test is false. It may be NULL. */
+void run_statements_if(Builder *b, Sequence *sequence, Statements statements, Node *test);
 void store_states(Builder *b, Sequence *sequence);
 void start_keeping_sums(Builder *b);
 
@@ -83,8 +88,11 @@ void start_keeping_sums(Builder *b);
 bool evaluates_once(const char *method);
 /* Adds the method's stages. Gives each state with a d/dt its value a tick later, by its Symbol. */
 Map integrate(Builder *b);
+Map integrate_group(Builder *b, const Group *group);
 
 /* events.c */
+Node *arrives_after(Builder *b, const Group *projection, Node *ticks);
+void run_on_pre_of(Builder *b, const Group *projection);
 void run_on_pre_and_on_post(Builder *b);
 
 /* chosen.c: outputs with `synapses`. */
@@ -140,6 +148,7 @@ void sample_spike_shape(Builder *b, const Output *output);
 
 /* samples.c */
 void record_samples(Builder *b, const Output *output, Sampling *sampling, Node *value);
+void sample_output(Builder *b, const Output *output);
 void sample_outputs(Builder *b);
 
 /* bins.c */
@@ -150,5 +159,11 @@ void define_scores(Builder *b);
 
 /* spike_outputs.c: adds to the clause for the neurons that have fired. `before` runs first. */
 void note_spikes(Builder *b, Stage *before, Stage *stage, Clause *on_spike);
+
+/* build.c */
+void test_for_spikes(Builder *b, Sequence *sequence);
+
+/* order.c: all parts and samples of a tick that has an `order`. */
+void run_in_order(Builder *b);
 
 #endif

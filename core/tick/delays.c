@@ -1,27 +1,40 @@
 /* Delays in ticks, and the delay lines that hold a source's past values. */
 #include "core/tick/builder.h"
 
-static Node *is_valid_delay(Builder *b, const Group *projection) {
-    Node *ticks = ticks_of(b->net, projection->delay->node);
-    return within(b->g, ticks, 0, (double)projection->max_delay + 1);
+static Node *is_valid_delay(Builder *b, Node *delay, int64_t most) {
+    return within(b->g, ticks_of(b->net, delay), 0, (double)most + 1);
 }
 
 /* A simulation with a bad delay is flagged, and runs on without it. */
-Node *delay_ticks(Builder *b, const Group *projection) {
+static Node *valid_ticks(Builder *b, Node *delay, int64_t most) {
     Graph *g = b->g;
-    if (!projection->max_delay)
+    if (!most)
         return integer(g, 0);
-    Node *ticks = ticks_of(b->net, projection->delay->node);
-    return labelled(as_int(g, choose(g, is_valid_delay(b, projection), ticks, number(g, 0))),
+    Node *ticks = ticks_of(b->net, delay);
+    return labelled(as_int(g, choose(g, is_valid_delay(b, delay, most), ticks, number(g, 0))),
                     "delay_ticks");
+}
+
+Node *delay_ticks(Builder *b, const Group *projection) {
+    return valid_ticks(b, projection->delay->node, projection->max_delay);
+}
+
+static void flag_bad_delay(Builder *b, Stage *stage, const Group *projection, Node *delay,
+                           int64_t most) {
+    Node *is_bad = opposite(b->g, is_valid_delay(b, delay, most));
+    raise_flag(b, add_clause(b, stage, projection, is_bad), FLAG_BAD_DELAY, NULL);
 }
 
 void check_delays(Builder *b) {
     Stage *stage = add_stage(b, &b->tick->checks, "Flag bad delays");
-    FOR_EACH (projection, b->net->projections) {
-        Node *is_bad = opposite(b->g, is_valid_delay(b, projection));
-        raise_flag(b, add_clause(b, stage, projection, is_bad), FLAG_BAD_DELAY, NULL);
-    }
+    FOR_EACH (projection, b->net->projections)
+        flag_bad_delay(b, stage, projection, projection->delay->node, projection->max_delay);
+}
+
+Node *checked_delay(Builder *b, const Group *projection, const Action *action) {
+    Stage *stage = add_stage(b, &b->tick->checks, "Flag an action's bad delays");
+    flag_bad_delay(b, stage, projection, action->delay, action->max_delay);
+    return valid_ticks(b, action->delay, action->max_delay);
 }
 
 /* Each line has a stage of its own, because its value may read another line at a delay of 0. */
@@ -64,7 +77,8 @@ static Node *read_from_lines(Rewrite *pass, Node *node) {
     if (node->op == OP_DELAYED)
         return delayed_value(b, node, rewrite(pass, node->operands[0]));
     node = rewrite_operands(pass, node);
-    bool is_taken_once = node->op == OP_SUM && evaluates_once(node->group->method);
+    bool is_taken_once =
+        node->op == OP_SUM && evaluates_once(node->group->method) && !is_ordered(b->net);
     return is_taken_once ? rewrite(&b->sum_delays, node) : node;
 }
 

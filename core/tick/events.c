@@ -43,10 +43,13 @@ static void run_event(Events *events, Clause *clause, Statements statements, Map
     store_states(b, &sequence);
 }
 
-static Node *spike_arrives(Builder *b, const Group *projection) {
-    return intern(b->g, (Node){OP_ARRIVES, TYPE_BOOL, projection,
-                               .operands = {delay_ticks(b, projection)},
+Node *arrives_after(Builder *b, const Group *projection, Node *ticks) {
+    return intern(b->g, (Node){OP_ARRIVES, TYPE_BOOL, projection, .operands = {ticks},
                                .own_traits = ON_STATE | ON_SIMULATION});
+}
+
+static Node *spike_arrives(Builder *b, const Group *projection) {
+    return arrives_after(b, projection, delay_ticks(b, projection));
 }
 
 /* From 1 up, by the source's index, and for a repeated pair by its place in the list. */
@@ -99,9 +102,8 @@ static Map prepare_settings(Events *events, const Group *projection) {
     return settings;
 }
 
-static void run_on_pre(Events *events) {
+static void run_on_pre(Events *events, Groups projections) {
     Builder *b = events->b;
-    Groups projections = b->net->projections;
     Map *settings = NEW_ARRAY(b->arena, Map, projections.count);
     for (int k = 0; k < projections.count; k++)
         settings[k] = prepare_settings(events, projections.items[k]);
@@ -119,14 +121,25 @@ static void run_on_pre(Events *events) {
                 map_put(&events->changed, statement->target->variable, events->on_pre);
 }
 
-void run_on_pre_and_on_post(Builder *b) {
+static Events start_events(Builder *b) {
     Stages *stages = &b->tick->stages;
     Events events = {b, .changed = {.arena = b->arena}, .copies = {.arena = b->arena}};
     events.contest = add_stage(b, stages, "Find the synapses whose settings win");
     events.clearing = add_stage(b, stages, "Clear the states that they set");
     events.on_pre = add_stage(b, stages, "Run on_pre");
-    events.on_post = add_stage(b, stages, "Run on_post");
-    run_on_pre(&events);
+    return events;
+}
+
+void run_on_pre_of(Builder *b, const Group *projection) {
+    b->update = add_stage(b, &b->tick->stages, "Prepare for on_pre");
+    Events events = start_events(b);
+    run_on_pre(&events, (Groups){(Group **)&projection, 1});
+}
+
+void run_on_pre_and_on_post(Builder *b) {
+    Events events = start_events(b);
+    events.on_post = add_stage(b, &b->tick->stages, "Run on_post");
+    run_on_pre(&events, b->net->projections);
     FOR_EACH (projection, b->net->projections)
         if (projection->on_post.count) {
             Node *fired = at_target(b->g, projection, has_fired(b, projection->to));

@@ -384,6 +384,21 @@ static void add_equations(Builder *b, const Method *method, Equations *equations
                equations->count - before, method->name, method->max_states);
 }
 
+static void take_step(Builder *b, const Method *method, Equations equations, Map *advanced) {
+    if (equations.count)
+        method->step(b, equations);
+    FOR_EACH (e, equations)
+        map_put(advanced, e->state, new_value(b, e));
+}
+
+Map integrate_group(Builder *b, const Group *group) {
+    Map advanced = {.arena = b->arena};
+    Equations equations = {0};
+    add_equations(b, method_named(group->method), &equations, group);
+    take_step(b, method_named(group->method), equations, &advanced);
+    return advanced;
+}
+
 Map integrate(Builder *b) {
     Map advanced = {.arena = b->arena};
     for (const Method *method = methods; method < methods + COUNT_OF(methods); method++) {
@@ -392,10 +407,7 @@ Map integrate(Builder *b) {
             add_equations(b, method, &equations, population);
         FOR_EACH (projection, b->net->projections)
             add_equations(b, method, &equations, projection);
-        if (equations.count)
-            method->step(b, equations);
-        FOR_EACH (e, equations)
-            map_put(&advanced, e->state, new_value(b, e));
+        take_step(b, method, equations, &advanced);
     }
     return advanced;
 }

@@ -9,12 +9,19 @@ void declare_refractory(Builder *b, const Group *population) {
     b->ready_at[population->id] = ready_at;
 }
 
+static Node *starts_refractory(Builder *b, const Group *population) {
+    Graph *g = b->g;
+    return both(g, has_fired(b, population), less(g, number(g, 0), population->refractory));
+}
+
 Node *is_refractory(Builder *b, const Group *population) {
     Graph *g = b->g;
     const Variable *ready_at = b->ready_at[population->id];
     if (!ready_at)
         return truth(g, false);
-    return labelled(less(g, builtin(g, &TICK), current(b, ready_at)), "is_refractory");
+    Node *waits = labelled(less(g, builtin(g, &TICK), current(b, ready_at)), "is_refractory");
+    return map_get(&b->tested, population) ? either(g, waits, starts_refractory(b, population))
+                                           : waits;
 }
 
 Node *unless_held(Builder *b, const Symbol *state, Node *old, Node *next) {
@@ -27,7 +34,9 @@ Node *accepts_additions(Builder *b, const Symbol *state) {
     const Group *target = state->group;
     if (!state->is_held)
         return truth(g, true);
-    Node *starts = both(g, has_fired(b, target), less(g, number(g, 0), target->refractory));
+    if (is_ordered(b->net))
+        return opposite(g, is_refractory(b, target));
+    Node *starts = starts_refractory(b, target);
     return opposite(g, either(g, is_refractory(b, target), starts));
 }
 

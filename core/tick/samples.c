@@ -111,22 +111,25 @@ static void measure_samples(Builder *b, const Output *output) {
     fail(NB_COMPILER, "the schema's statistic '%s' is not in the table", output->stat);
 }
 
+void sample_output(Builder *b, const Output *output) {
+    if (!output->of)
+        return;
+    if (output->section == SECTION_RECORD)
+        record_samples(b, output, sampling_for(b, output->window, true),
+                       present_sample(b, output).value);
+    else if (output->section == SECTION_READOUT)
+        add_readout(b, output);
+    else if (output->is_of_spikes)
+        sample_spike_shape(b, output);
+    else if (same_text(output->stat, "final"))
+        measure_final(b, output);
+    else if (same_text(output->stat, "corr"))
+        add_correlation(b, output);
+    else
+        measure_samples(b, output);
+}
+
 void sample_outputs(Builder *b) {
-    FOR_EACH (output, b->net->outputs) {
-        if (!output->of)
-            continue;
-        if (output->section == SECTION_RECORD)
-            record_samples(b, output, sampling_for(b, output->window, true),
-                           present_sample(b, output).value);
-        else if (output->section == SECTION_READOUT)
-            add_readout(b, output);
-        else if (output->is_of_spikes)
-            sample_spike_shape(b, output);
-        else if (same_text(output->stat, "final"))
-            measure_final(b, output);
-        else if (same_text(output->stat, "corr"))
-            add_correlation(b, output);
-        else
-            measure_samples(b, output);
-    }
+    FOR_EACH (output, b->net->outputs)
+        sample_output(b, output);
 }

@@ -51,7 +51,8 @@ static Assign addition_to_source(Builder *b, const Group *projection, const Symb
                     .when = at_source(g, projection, accepts_additions(b, state))};
 }
 
-/* A state that is set has been cleared, so the synapse that wins adds its value. */
+/* A state that is set has been cleared, so the synapse that wins adds its value; unless they take
+ * turns. */
 static void write_to_neuron(Builder *b, Sequence *sequence, const Statement *statement,
                             Node *value) {
     Clause *clause = sequence->clause;
@@ -60,11 +61,13 @@ static void write_to_neuron(Builder *b, Sequence *sequence, const Statement *sta
         add_assign(b, clause, addition_to_source(b, clause->group, state, value));
         return;
     }
-    Node *lands = statement->write == SET_POST
+    bool is_setting = statement->write == SET_POST;
+    Node *lands = is_setting && !clause->is_in_turn
                       ? map_get(&sequence->settings, statement)
                       : at_target(b->g, clause->group, accepts_additions(b, state));
+    Update update = is_setting && clause->is_in_turn ? UPDATE_SET : UPDATE_ADD;
     if (lands)
-        add_assign(b, clause, (Assign){state->variable, value, UPDATE_ADD, .when = lands});
+        add_assign(b, clause, (Assign){state->variable, value, update, .when = lands});
 }
 
 void run_statements(Builder *b, Sequence *sequence, Statements statements) {
@@ -82,6 +85,30 @@ void run_statements(Builder *b, Sequence *sequence, Statements statements) {
     }
 }
 
+void run_statements_if(Builder *b, Sequence *sequence, Statements statements, Node *test) {
+    if (!test) {
+        run_statements(b, sequence, statements);
+        return;
+    }
+    Node *passes = evaluate(b, sequence, test, NULL);
+    const Symbols *states = &sequence->clause->group->states;
+    Node **before = NEW_ARRAY(b->arena, Node *, states->count + 1);
+    for (int k = 0; k < states->count; k++)
+        before[k] = present_value(b, sequence, states->items[k]);
+    Assigns *assigns = &sequence->clause->assigns;
+    int first = assigns->count;
+    run_statements(b, sequence, statements);
+    for (int k = first; k < assigns->count; k++) {
+        Assign *effect = assigns->items[k];
+        effect->when = effect->when ? both(b->g, passes, effect->when) : passes;
+    }
+    for (int k = 0; k < states->count; k++) {
+        Node *after = present_value(b, sequence, states->items[k]);
+        if (after != before[k])
+            set_state(b, sequence, states->items[k], choose(b->g, passes, after, before[k]));
+    }
+}
+
 void store_states(Builder *b, Sequence *sequence) {
     FOR_EACH (state, sequence->clause->group->states) {
         Node *value = present_value(b, sequence, state);
@@ -90,10 +117,10 @@ void store_states(Builder *b, Sequence *sequence) {
     }
 }
 
-/* Outside a d/dt, a sum keeps its value from the tick's start. */
+/* Outside a d/dt, a sum keeps its value from the tick's start, unless there is an `order`. */
 static Node *keep_sum(Rewrite *pass, Node *node) {
     Builder *b = pass->context;
-    if (node->op != OP_SUM || !is_dynamic(node))
+    if (node->op != OP_SUM || !is_dynamic(node) || is_ordered(b->net))
         return rewrite_operands(pass, node);
     Clause *clause = clause_of(b, b->update, node->group);
     Variable *kept =

@@ -48,8 +48,16 @@ typedef struct Clause {
     Node *guard;              /* NULL for all */
     const Selection *neurons; /* if the guard passes just these */
     const Variable *synapses; /* the same for a projection: see Output */
+    bool is_in_turn;          /* as an Action: the one exception to reading from before the stage */
     Assigns assigns;
 } Clause;
+
+/* As the delay of an OP_ARRIVES: all synapses are visited, as if every source had fired. */
+enum { EVERY_SOURCE = -1 };
+
+static inline bool visits_every_source(const Node *arrival) {
+    return is_constant(arrival->operands[0], EVERY_SOURCE);
+}
 
 typedef struct Stage {
     const char *title;

@@ -32,7 +32,7 @@ _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
 
 # The keys whose objects have the user's names as keys. In those, "file" is a name like any other.
 _SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
-_SECTIONS |= {"record", "measure", "readouts", "scores"}
+_SECTIONS |= {"record", "measure", "readouts", "scores", "actions"}
 
 
 def _is_path(place: str) -> bool:
