@@ -49,6 +49,7 @@ core_libcore_la_SOURCES += core/model/dynamics.c
 core_libcore_la_SOURCES += core/model/entry.c core/model/entry.h
 core_libcore_la_SOURCES += core/model/formulas.c core/model/formulas.h
 core_libcore_la_SOURCES += core/model/functions.c
+core_libcore_la_SOURCES += core/model/gradient.c
 core_libcore_la_SOURCES += core/model/groups.c
 core_libcore_la_SOURCES += core/model/indexed.c
 core_libcore_la_SOURCES += core/model/inputs.c
@@ -112,6 +113,18 @@ core_libcore_la_SOURCES += core/passes/series.c core/passes/series.h
 core_libcore_la_SOURCES += core/passes/synapses.c
 core_libcore_la_SOURCES += core/passes/temporaries.c
 core_libcore_la_SOURCES += core/passes/totals.c
+
+core_libcore_la_SOURCES += core/passes/gradient/activity.c
+core_libcore_la_SOURCES += core/passes/gradient/differentiate.c
+core_libcore_la_SOURCES += core/passes/gradient/draft.c
+core_libcore_la_SOURCES += core/passes/gradient/formulas.c
+core_libcore_la_SOURCES += core/passes/gradient/gradient.h
+core_libcore_la_SOURCES += core/passes/gradient/parts.h
+core_libcore_la_SOURCES += core/passes/gradient/reverse.c
+core_libcore_la_SOURCES += core/passes/gradient/seeds.c
+core_libcore_la_SOURCES += core/passes/gradient/stages.c
+core_libcore_la_SOURCES += core/passes/gradient/tape.c
+core_libcore_la_SOURCES += core/passes/gradient/transplant.c
 
 core_libcore_la_SOURCES += core/schedule/blocks.c
 core_libcore_la_SOURCES += core/schedule/barriers.c

@@ -36,16 +36,26 @@ static void summarize(Compiled *compiled, const Program *p) {
         compiled->spike_rings[population->id] = plan_of(p, population)->spike_ring;
 }
 
+static void finish_compiling(Compiled *compiled, Tick *tick, const Target *target, bool keeps_dumps) {
+    compiled->net = tick->net;
+    if (keeps_dumps)
+        dump_tick(compiled, "built", tick);
+    run_passes(tick, pass_options(tick->net, target), keeps_dumps ? dump_tick : NULL, compiled);
+    summarize(compiled, schedule_tick(tick, target));
+}
+
 Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps) {
     Compiled *compiled = NEW(net->arena, Compiled);
-    compiled->net = net;
     make_arithmetic_safe(net);
     warn_of_doubts(net);
     Tick *tick = build_tick(net);
-    if (keeps_dumps)
-        dump_tick(compiled, "built", tick);
-    run_passes(tick, pass_options(net, target), keeps_dumps ? dump_tick : NULL, compiled);
-    summarize(compiled, schedule_tick(tick, target));
+    compiled->tape = net->gradient ? NEW(net->arena, Tape) : NULL;
+    const Differentiation *drafted = net->gradient ? differentiate(tick, compiled->tape) : NULL;
+    finish_compiling(compiled, tick, target, keeps_dumps);
+    if (drafted) {
+        compiled->back = NEW(net->arena, Compiled);
+        finish_compiling(compiled->back, way_back(drafted), target, keeps_dumps);
+    }
     return compiled;
 }
 

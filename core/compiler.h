@@ -3,6 +3,7 @@
 #define NB_CORE_COMPILER_H
 
 #include "core/backend.h"
+#include "core/passes/gradient/gradient.h"
 #include "core/schedule/jobs.h"
 #include "core/tick/sinks.h"
 
@@ -29,6 +30,8 @@ typedef struct Compiled {
     const Variable *order, *matrix_rows; /* as in the Program; either may be NULL */
 
     LIST(Dump) dumps;
+    Tape *tape;            /* NULL without `gradient`, as is */
+    struct Compiled *back; /* the way back, which has a network of its own */
     const struct Program *program;
 } Compiled;
 

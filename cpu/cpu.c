@@ -44,6 +44,12 @@ static void zero(Device *device, void *memory, int64_t bytes) {
         memset(memory, 0, (size_t)bytes);
 }
 
+static void copy(Device *device, void *into, const void *from, int64_t bytes) {
+    (void)device;
+    if (bytes)
+        memcpy(into, from, (size_t)bytes);
+}
+
 void check_on_host(const nb_array *array) {
     if (array->memory == NB_CUDA)
         fail(NB_INVALID, "the array is in NB_CUDA memory, but this batch runs on the CPU; pass an "
@@ -128,6 +134,7 @@ static const DeviceOps operations = {
     .bind = cpu_bind,
     .launch = cpu_launch,
     .zero = zero,
+    .copy = copy,
     .write = write_array,
     .read = read_array,
     .landing = no_landing,

@@ -32,6 +32,7 @@
     X(MemFreeHost, 2000)                                                                           \
     X(MemGetInfo, 3020)                                                                            \
     X(MemHostAlloc, 2020)                                                                          \
+    X(MemcpyDtoDAsync, 3020)                                                                       \
     X(MemcpyDtoHAsync, 3020)                                                                       \
     X(MemcpyHtoDAsync, 3020)                                                                       \
     X(MemsetD8Async, 3020)                                                                         \

@@ -90,6 +90,13 @@ static void zero(Device *device, void *memory, int64_t bytes) {
         CUDA(gpu, MemsetD8Async, address_of(memory), 0, (size_t)bytes, gpu->compute.stream);
 }
 
+static void copy(Device *device, void *into, const void *from, int64_t bytes) {
+    Gpu *gpu = gpu_of(device);
+    if (bytes)
+        CUDA(gpu, MemcpyDtoDAsync, address_of(into), address_of(from), (size_t)bytes,
+             gpu->compute.stream);
+}
+
 static void drain(Device *device, void *host, const void *memory, int64_t bytes) {
     Gpu *gpu = gpu_of(device);
     if (bytes)
@@ -146,6 +153,7 @@ static const DeviceOps operations = {
     .bind = gpu_bind,
     .launch = gpu_launch,
     .zero = zero,
+    .copy = copy,
     .write = gpu_write,
     .read = gpu_read,
     .landing = gpu_landing,

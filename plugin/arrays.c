@@ -1,6 +1,7 @@
 /* nb_get and nb_set. */
 #include "core/base/convert.h"
 #include "plugin/batch.h"
+#include "plugin/gradient.h"
 #include "plugin/jobs.h"
 #include "plugin/shapes.h"
 #include "plugin/staging.h"
@@ -31,6 +32,8 @@ void batch_get(nb_batch *batch, const char *name, const nb_array *into) {
     check_array("nb_get", into);
     check_same_shape(&batch->scratch, "nb_get", name, &on_device, into);
     queue_finish(batch->queue);
+    if (array->kind == KIND_GRADIENT)
+        work_out_gradients(batch, name);
     on_device.data = prepare_view(batch->engine, array);
     read_array(batch->engine, array, into, &on_device);
     if (array_count(into))
@@ -60,4 +63,5 @@ void batch_set(nb_batch *batch, const char *name, const nb_array *from) {
     prepare_set(batch->engine, array);
     write_array(batch->engine, array, &on_device, from);
     note_set(batch->engine, array);
+    note_set_for_gradients(batch->engine, array);
 }

@@ -186,7 +186,7 @@ static void hand_over(void *context) {
         settle(engine);
     }
     Stretch stretch = {engine, engine->tick, engine->tick + stepping->ticks, engine->run,
-                       engine->is_fresh};
+                       .is_fresh = engine->is_fresh};
     queue_step(stepping->batch->queue, stretch, stepping->frame);
     engine->tick = stretch.stop;
     engine->is_fresh = false;

@@ -2,6 +2,7 @@
 #include "core/base/convert.h"
 #include "core/base/crc.h"
 #include "plugin/batch.h"
+#include "plugin/gradient.h"
 #include "plugin/jobs.h"
 #include "plugin/staging.h"
 #include "plugin/stopping.h"
@@ -263,6 +264,7 @@ static void load_arrays(void *context) {
     engine->run = loading->header->run;
     reload_roster(engine);
     resume_from_load(engine, loading->header->format == 1);
+    resume_gradients(engine);
 }
 
 void batch_load(nb_batch *batch, const void *buffer, int64_t size) {

@@ -7,6 +7,7 @@
 #include "plugin/migration.h"
 #include "plugin/result.h"
 #include "plugin/stopping.h"
+#include "plugin/tape.h"
 #include "plugin/wiring.h"
 
 #include <errno.h>
@@ -50,8 +51,13 @@ static void read_and_compile(void *context) {
     engine->drawn = drawn_parameters(engine->net);
     engine->format_1_names = format_1_names(engine->net);
     engine->compiled = compile_network(engine->net, &engine->device->target, planning->keeps_dumps);
-    engine->footprint = plan_footprint(engine->compiled, engine->device, planning->memory_limit);
+    engine->footprint = (engine->compiled->back ? plan_tape : plan_footprint)(engine->compiled, engine->device, planning->memory_limit);
     engine->manifest = manifest_new(engine->compiled);
+    if (engine->compiled->back) {
+        engine->back = engine_new(engine->device);
+        engine->back->compiled = engine->compiled->back;
+        engine->back->net = engine->compiled->back->net;
+    }
 }
 
 /* The generator recurses along chains of operations. Pages that it does not reach cost nothing. */
@@ -112,6 +118,8 @@ void engine_compile(Engine *engine, const char *dump_dir) {
         write_dumps(engine, dump_dir);
     run_on_deep_stacks(compile_one, &(Compiling){device, &engine->sources[STEP], &engine->step},
                        &(Compiling){device, &engine->sources[VALUES], &engine->values}, stack);
+    if (engine->back)
+        engine_compile(engine->back, dump_dir ? formatted(&engine->arena, "%s/back", dump_dir) : NULL);
 }
 
 static void index_arrays(Engine *engine) {
@@ -145,7 +153,14 @@ void engine_allocate(Engine *engine) {
     index_arrays(engine);
     engine->arrays = NEW_ARRAY(&engine->arena, void *, net->arrays.count);
     FOR_EACH (array, net->arrays)
-        engine->arrays[array->slot] = device->ops->allocate(device, own_bytes(array, net->held));
+        if (!array->lender)
+            engine->arrays[array->slot] = device->ops->allocate(device, own_bytes(array, net->held));
+    if (engine->back) {
+        engine_allocate(engine->back);
+        FOR_EACH (array, engine->back->net->arrays)
+            if (array->lender)
+                engine->back->arrays[array->slot] = engine->arrays[array->lender->slot];
+    }
     for (int k = 0; engine->footprint.buffer_ticks && k < COUNT_OF(engine->buffers); k++) {
         engine->buffers[k].memory = device->ops->allocate(device, engine->footprint.buffer_bytes);
         engine->buffers[k].written = device->ops->new_event(device);
@@ -164,7 +179,7 @@ static void fill_array(Engine *engine, const Variable *array) {
         device->ops->zero(device, on_device.data, own_bytes(array, engine->net->held));
 }
 
-const int64_t *engine_start(Engine *engine, Arena *arena) {
+static const int64_t *start_wiring(Engine *engine, Arena *arena) {
     Device *device = engine->device;
     device->ops->bind(device, engine->step, engine->arrays, engine->net->arrays.count);
     device->ops->bind(device, engine->values, engine->arrays, engine->net->arrays.count);
@@ -173,7 +188,23 @@ const int64_t *engine_start(Engine *engine, Arena *arena) {
     start_roster(engine);
     run_wiring_jobs(engine);
     check_degrees(engine);
-    const int64_t *synapses = list_synapses(engine, arena);
+    return list_synapses(engine, arena);
+}
+
+/* The way back may list synapses that the way there does not, as those of a mirror. */
+static const int64_t *start_way_back(Engine *engine, Arena *arena) {
+    int64_t *synapses = (int64_t *)start_wiring(engine->back, arena);
+    FOR_EACH (projection, engine->back->net->projections)
+        if (synapses && projection->mirrors)
+            synapses[projection->mirrors->id] =
+                max64(synapses[projection->mirrors->id], synapses[projection->id]);
+    return synapses;
+}
+
+const int64_t *engine_start(Engine *engine, Arena *arena) {
+    const int64_t *synapses = start_wiring(engine, arena);
+    if (!synapses && engine->back)
+        synapses = start_way_back(engine, arena);
     if (!synapses)
         run_first_jobs(engine);
     return synapses;
@@ -192,10 +223,12 @@ void engine_free(Engine *engine) {
     Device *device = engine->device;
     Failure ignored;
     attempt(&ignored, await_drains, engine);
+    engine_free(engine->back);
     device->ops->unload(device, engine->step);
     device->ops->unload(device, engine->values);
     for (int slot = 0; engine->arrays && slot < engine->net->arrays.count; slot++)
-        device->ops->release(device, engine->arrays[slot]);
+        if (!engine->net->arrays.items[slot]->lender)
+            device->ops->release(device, engine->arrays[slot]);
     for (int k = 0; k < COUNT_OF(engine->buffers); k++) {
         device->ops->release(device, engine->buffers[k].memory);
         device->ops->free_event(device, engine->buffers[k].written);

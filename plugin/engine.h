@@ -54,6 +54,12 @@ typedef struct Engine {
     bool is_fresh; /* no tick has run since the host changed anything */
     bool *readouts_are_solved;
 
+    /* Beside `gradient`. */
+    struct Engine *back; /* of the way back, which borrows arrays from this one */
+    bool has_gradients;  /* their arrays are up to date */
+    bool is_disturbed;   /* by a set past tick 0 */
+    bool lacks_tape;     /* the first ticks were run before a load */
+
     /* The launching thread's. */
     Buffer buffers[2];
     int next_buffer;

@@ -50,7 +50,7 @@ static int64_t buffer_room(const Compiled *c, int64_t limit, int64_t held) {
 }
 
 static int64_t array_bytes_for(const Compiled *c, const Device *device, int64_t held) {
-    int64_t bytes = 0;
+    int64_t bytes = c->back ? array_bytes_for(c->back, device, held) : 0;
     FOR_EACH (array, c->net->arrays)
         bytes = size_add(bytes, allocated_bytes(device, own_bytes(array, held)));
     return bytes;

@@ -50,8 +50,13 @@ static void launch_jobs(Engine *engine, int first, int stop) {
     launch_with(engine, first, stop, (Arguments){0});
 }
 
-static void launch_range(Engine *engine, JobRange range) {
+void run_jobs(Engine *engine, JobRange range) {
     launch_jobs(engine, range.first, range.stop);
+}
+
+void run_jobs_in_turn(Engine *engine, JobRange range) {
+    for (int k = range.first; k < range.stop; k++)
+        launch_jobs(engine, k, k + 1);
 }
 
 void run_staged_job(Engine *engine, int job, int64_t first_item, int64_t items) {
@@ -67,6 +72,7 @@ static bool job_reads(const Engine *engine, int job, const Variable *array) {
 }
 
 void note_new_state(Engine *engine) {
+    engine->has_gradients = false;
     memset(engine->readouts_are_solved, 0,
            (size_t)engine->compiled->sinks.readouts.count * sizeof(bool));
 }
@@ -75,6 +81,7 @@ void note_reset(Engine *engine, int64_t run) {
     engine->tick = 0;
     engine->run = run;
     engine->initials_are_stale = engine->is_fresh = true;
+    engine->is_disturbed = engine->lacks_tape = false;
     FOR_EACH (array, engine->net->arrays)
         if (array->kind == KIND_STATE)
             engine->slots[array->slot].is_set = false;
@@ -113,7 +120,7 @@ static void update_parameters(Engine *engine) {
 }
 
 /* A cycle that sets the same arrays each time uploads nothing here. */
-static void update_pins(Engine *engine) {
+void update_pins(Engine *engine) {
     bool differs = false;
     FOR_EACH (array, engine->net->arrays) {
         int32_t is_pinned = engine->slots[array->slot].is_set;
@@ -134,9 +141,9 @@ void settle(Engine *engine) {
     if (engine->parameters_are_stale)
         update_parameters(engine);
     if (engine->initials_are_stale)
-        launch_range(engine, jobs->initials);
+        run_jobs(engine, jobs->initials);
     if (engine->initials_are_stale || engine->totals_are_stale)
-        launch_range(engine, jobs->totals);
+        run_jobs(engine, jobs->totals);
     engine->initials_are_stale = engine->totals_are_stale = false;
 }
 
@@ -156,7 +163,7 @@ void resume_from_load(Engine *engine, bool is_eager) {
         if (jobs->list.items[k]->to->kind == KIND_TABLE)
             launch_jobs(engine, k, k + 1);
     if (is_eager)
-        launch_range(engine, jobs->stamps);
+        run_jobs(engine, jobs->stamps);
     engine->parameters_are_stale = engine->initials_are_stale = false;
     engine->totals_are_stale = is_eager;
     engine->is_fresh = true;
@@ -164,9 +171,7 @@ void resume_from_load(Engine *engine, bool is_eager) {
 }
 
 void run_wiring_jobs(Engine *engine) {
-    JobRange wiring = engine->compiled->jobs.wiring;
-    for (int k = wiring.first; k < wiring.stop; k++)
-        launch_jobs(engine, k, k + 1);
+    run_jobs_in_turn(engine, engine->compiled->jobs.wiring);
 }
 
 /* Jobs share a launch until one needs the result of another. */
@@ -239,6 +244,12 @@ void run_stop_test(Engine *engine, int64_t tick, int64_t run) {
     JobRange test = engine->compiled->jobs.stop_test;
     work_out_measures_for(engine, (Moment){tick, run}, test.first);
     launch_at(engine, (Moment){tick, run}, test.first, test.stop, (Arguments){0});
+}
+
+void work_out_in_place(Engine *engine, const Variable *measure) {
+    int view = engine->slots[measure->slot].view;
+    work_out_measures_for(engine, as_the_host_sees(engine), view);
+    launch_with(engine, view, view + 1, (Arguments){.result = engine->arrays[measure->slot]});
 }
 
 void *prepare_view(Engine *engine, const Variable *array) {

@@ -18,6 +18,14 @@ static inline bool is_settled(const Engine *engine) {
 /* These queue work on the device, so no step may be waiting in the queue. */
 void run_wiring_jobs(Engine *engine);
 void run_first_jobs(Engine *engine);
+void run_jobs(Engine *engine, JobRange range);
+void run_jobs_in_turn(Engine *engine, JobRange range); /* each may read what earlier ones write */
+
+/* Tells the device which arrays the host has set. */
+void update_pins(Engine *engine);
+
+/* Leaves a measure or a score in its own array. The engine must be settled. */
+void work_out_in_place(Engine *engine, const Variable *measure);
 /* Brings those lazy synapses up to date whose past ticks depend on the array's present value. */
 void prepare_set(Engine *engine, const Variable *array);
 /* A getter or a setter, for so many items of the ABI's layout. */

@@ -1,6 +1,7 @@
 #include "plugin/launch.h"
 
 #include "plugin/stopping.h"
+#include "plugin/tape.h"
 
 #include <math.h>
 
@@ -11,6 +12,8 @@ void prepare_launches(Engine *engine) {
                               .threads = c->threads,
                               .operations = c->work / c->team,
                               .is_float64 = engine->net->g->real == TYPE_DOUBLE});
+    if (engine->back)
+        prepare_launches(engine->back);
 }
 
 /* The ticks from `tick` that hold at most so many of a window's samples. */
@@ -18,6 +21,13 @@ static int64_t ticks_for_samples(Window window, int64_t tick, int64_t samples) {
     int64_t beyond =
         size_add(window.from, size_mul(samples_before(window, tick) + samples, window.every));
     return beyond < window.to ? beyond - tick : MAX_TICKS;
+}
+
+/* The rows that the tape has for the stretch's next ticks. */
+static int64_t rows_left(const Stretch *stretch) {
+    const Tape *tape = stretch->engine->compiled->tape;
+    int64_t row = stretch->tick - stretch->tape_start;
+    return tape && row >= 0 ? max64(tape->rows - row, 0) : 0;
 }
 
 static int64_t launch_length(const Stretch *stretch, bool is_recording) {
@@ -28,6 +38,7 @@ static int64_t launch_length(const Stretch *stretch, bool is_recording) {
     FOR_EACH (gather, engine->compiled->sinks.gathers)
         ticks = min64(ticks, ticks_for_samples(gather->window, stretch->tick, gather->capacity));
     ticks = min64(ticks, ticks_until_stop_test(engine, stretch->tick));
+    ticks = rows_left(stretch) ? min64(ticks, rows_left(stretch)) : ticks;
     return min64(ticks, stretch->stop - stretch->tick);
 }
 
@@ -97,6 +108,8 @@ static int64_t launch_ticks(const Stretch *stretch, nb_frame *frame) {
     update_timing(&engine->timing, stretch->is_fresh);
     launch.ticks = (int)launch_length(stretch, frame);
     launch.fresh = stretch->is_fresh;
+    launch.items = rows_left(stretch);
+    launch.first_item = launch.items ? stretch->tick - stretch->tape_start : 0;
     launch.ordered = engine->roster.entries;
     int64_t blocks = divide_up(launch.ordered, engine->compiled->block_simulations);
     if (frame && engine->footprint.buffer_ticks)
@@ -120,6 +133,8 @@ int64_t launch_next(Stretch *stretch, nb_frame *frame) {
     frame = frame && frame->slab ? frame : NULL;
     if (stretch->tick == 0)
         run_all_again(engine);
+    if (stretch->tick == 0 && engine->back)
+        copy_starts(engine, true);
     int64_t ticks = engine->roster.entries || frame ? launch_ticks(stretch, frame)
                                                     : stretch->stop - stretch->tick;
     stretch->tick += ticks;

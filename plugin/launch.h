@@ -10,6 +10,7 @@ typedef struct Stretch {
     Engine *engine;
     int64_t tick, stop, run;
     bool is_fresh;
+    int64_t tape_start; /* the tick that has the tape's first row, if there is a tape */
 } Stretch;
 
 /* Makes the first guess at the time that a tick takes. */

@@ -114,7 +114,7 @@ static void read_connect(Network *net, Group *group) {
     }
 }
 
-static int in_degree(const Network *net, const Group *projection) {
+int most_incoming(const Network *net, const Group *projection) {
     if (projection->connect != CONNECT_PAIRS)
         return projection->connect == CONNECT_ONE_TO_ONE ? 1 : (int)projection->from->size;
     int *counts = NEW_ARRAY(net->arena, int, projection->to->size), most = 1;
@@ -138,7 +138,7 @@ static void declare_projection(Network *net, Entry section, const char *name) {
     group->from = read_end(net, group, group->body.from, "from");
     group->to = read_end(net, group, group->body.to, "to");
     read_connect(net, group);
-    group->in_degree = in_degree(net, group);
+    group->in_degree = most_incoming(net, group);
     declare_delay(net, group);
     PUSH(net->arena, net->projections, group);
 }

@@ -138,7 +138,7 @@ static void merge_spike(Merge *m, Entry spike) {
     if (member(m->net, spike, "when").json || member(m->net, spike, "onset").json)
         body->when = body->onset = body->times = body->period = body->train = (Entry){0};
     if (member(m->net, spike, "times").json)
-        body->when = body->onset = body->rearm = (Entry){0};
+        body->when = body->onset = body->rearm = body->surrogate = (Entry){0};
     override(m, &body->times, spike, "times");
     override(m, &body->period, spike, "period");
     override(m, &body->train, spike, "train");
@@ -148,6 +148,7 @@ static void merge_spike(Merge *m, Entry spike) {
     override(m, &body->reset, spike, "reset");
     override(m, &body->refractory, spike, "refractory");
     override(m, &body->hold, spike, "hold");
+    override(m, &body->surrogate, spike, "surrogate");
 }
 
 static void check_kind(const Merge *m, Entry body) {

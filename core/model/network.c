@@ -182,6 +182,7 @@ Network *read_network(Arena *arena, const char *config, FileAccess files) {
     read_outputs(net);
     read_scores(net);
     read_order(net);
+    read_gradient(net);
     check_all_is_read(net);
     digest_network(net);
     return net;

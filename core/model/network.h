@@ -139,7 +139,7 @@ typedef struct Cable {
 /* A group's keys after merging its models. */
 typedef struct Body {
     Entry method, size, from, to, connect, delay, max_delay;
-    Entry when, onset, rearm, reset, refractory, hold;
+    Entry when, onset, rearm, reset, refractory, hold, surrogate;
     Entry times, period, train, cable;
     Entries on_tick, on_pre, on_post, precise, lead;
     bool gives_lead;
@@ -164,6 +164,7 @@ struct Group {
     Statements on_tick, reset;
     Node *threshold;  /* NULL without `spike` */
     Node *rearm;      /* or NULL */
+    Node *surrogate;  /* a spike's slope, in terms of EXCESS; or NULL */
     Node *undecided;  /* whether either test compares a NaN; or NULL */
     Node *refractory; /* in ticks; NULL if none */
     Trains *trains;   /* NULL unless spikes are given */
@@ -184,6 +185,10 @@ struct Group {
     int64_t synapses; /* that exist in a simulation; for a `when`, about as many */
     int64_t capacity; /* that no simulation is likely to pass */
     bool repeats_pairs;
+
+    /* A projection of the way back; see core/passes/gradient/gradient.h. */
+    const Group *mirrors; /* whose synapses it has, with source and target exchanged */
+    bool keeps_owners;    /* only its target's lane may visit a synapse */
 };
 
 typedef LIST(Group) Groups;
@@ -272,6 +277,18 @@ typedef struct Stop {
     double period; /* the same as the user wrote it, so that its multiples are round numbers */
 } Stop;
 
+/* A measure or a score in the loss. */
+typedef struct LossTerm {
+    const Output *output;
+    double weight;
+    const char *place;
+} LossTerm;
+
+typedef struct Gradient {
+    LIST(LossTerm) of;
+    Variables wrt;
+} Gradient;
+
 struct Network {
     Arena *arena;
     Graph *g;
@@ -301,6 +318,8 @@ struct Network {
     LIST(Output) scores; /* each after those that it names */
     Stop stop;
     LIST(TickPart) order;
+    Gradient *gradient; /* or NULL */
+    Nodes meetings;     /* the tests of parameters under which a quotient has a 0/0 */
     int64_t neurons, operations, definitions, targets;
 
     Variables variables, arrays;
@@ -366,6 +385,9 @@ static inline bool has_absent_elements(const Group *group) {
 static inline bool is_wired_apart(const Group *projection) {
     return projection->wiring && (projection->wiring->traits & ON_SIMULATION);
 }
+
+/* A projection's `in_degree`, from its ends and its pairs. */
+int most_incoming(const Network *net, const Group *projection);
 
 /* For a count that is past MAX_SYNAPSES. `about` goes before it. */
 _Noreturn void refuse_synapses(const Group *projection, int64_t count, const char *about);

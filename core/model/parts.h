@@ -53,6 +53,9 @@ int64_t read_every(const Network *net, Entry every);
 /* scores.c */
 void read_scores(Network *net);
 
+/* gradient.c: `gradient`, and the populations' surrogates. */
+void read_gradient(Network *net);
+
 /* digest.c */
 void digest_network(Network *net);
 

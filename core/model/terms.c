@@ -15,6 +15,7 @@ const Builtin ITEM = {"ITEM", TYPE_DOUBLE, 0};
 const Builtin EPOCH_TICK = {"EPOCH_TICK", TYPE_INT, ON_TICK};
 const Builtin RECORDING = {"RECORDING", TYPE_BOOL, 0};
 const Builtin NTH = {"nth", TYPE_DOUBLE, 0};
+const Builtin EXCESS = {"x", TYPE_DOUBLE, ON_STATE};
 
 Node *builtin(Graph *g, const Builtin *which) {
     return intern(g,

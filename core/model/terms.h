@@ -24,6 +24,7 @@ enum { EPOCH_TICKS = 1 << 14 };
 extern const Builtin EPOCH_TICK;
 
 extern const Builtin NTH; /* what an OP_REDUCE counts with, from 0; float64 */
+extern const Builtin EXCESS; /* `x` in a surrogate */
 
 Node *builtin(Graph *g, const Builtin *which);
 Node *present_time(Graph *g);

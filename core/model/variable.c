@@ -11,6 +11,8 @@ const KindInfo kind_info[] = {
     [KIND_MEASURE] = {"measure", .in_table = true, .is_read_only = true},
     [KIND_READOUT] = {"readout", .in_table = true},
     [KIND_SWEPT] = {"swept", .in_table = true},
+    [KIND_WEIGHT] = {"weight", true, .is_saved = true, .is_settable = true, .is_read_only = true},
+    [KIND_GRADIENT] = {"gradient", .in_table = true},
     [KIND_CARRIED] = {.in_table = true, .is_saved = true},
     [KIND_TABLE] = {.in_table = true, .is_read_only = true},
     [KIND_WORKSPACE] = {.in_table = true},
@@ -76,7 +78,7 @@ int64_t variable_bytes(const Variable *variable, int64_t simulations) {
 }
 
 int64_t own_bytes(const Variable *variable, int64_t simulations) {
-    return variable->records ? 0 : variable_bytes(variable, simulations);
+    return variable->records || variable->lender ? 0 : variable_bytes(variable, simulations);
 }
 
 void add_dimension(Shape *shape, const char *name, int64_t extent) {

@@ -17,6 +17,8 @@ typedef enum Kind {
     KIND_MEASURE, /* worked out when it is asked for, as are the next two */
     KIND_READOUT,
     KIND_SWEPT,
+    KIND_WEIGHT,   /* of a measure in the loss */
+    KIND_GRADIENT, /* the way back writes it */
     /* Hidden in device memory. */
     KIND_CARRIED,   /* lasts from tick to tick: accumulators, rings, generators */
     KIND_TABLE,     /* fixed by nb_configure */
@@ -82,6 +84,8 @@ typedef struct Variable {
     bool is_halved; /* each item of the table holds two of 16 bits, which are what kernels index */
     bool is_packed; /* a row has only the synapses that exist, in the order of the scheduler's lists
                      */
+    const struct Variable *lender; /* in the other network's table, whose memory it uses */
+
     /* It may be a field of records in another array: then item n is its type's n * stride + offset.
      */
     const struct Variable *records;

@@ -170,7 +170,8 @@ static void make_lazy(Lazy *lazy) {
 /* With one synapse for each neuron, or very few, a tick costs less than the bookkeeping. */
 void make_synapses_lazy(Tick *tick) {
     Graph *g = tick->net->g;
-    if (is_ordered(tick->net)) /* where synapses advance apart from their targets */
+    /* In an order, synapses advance apart from their targets; a tape may read them at any point. */
+    if (is_ordered(tick->net) || tick->net->gradient)
         return;
     FOR_EACH (projection, tick->net->projections) {
         Lazy lazy = {tick, projection, .inlined = substitution(g), .from_totals = substitution(g)};

@@ -21,6 +21,7 @@ struct Limits {
     Graph *g;
     Map ranges;
     Map meetings; /* by the quotient */
+    Nodes *tests;
 };
 
 /* The upper part of an expression, operands first. What lies below it is taken as it is. */
@@ -334,6 +335,7 @@ static Node *with_limit(Limits *limits, Meeting meeting, Node *above, Node *belo
         return met;
     take_limits_up_to(limits, &plain, 1, order - 1);
     Node *apart = multiplied_out(g, &plain);
+    PUSH(g->arena, *limits->tests, meeting.test);
     return apply3(g, is_dynamic(met) ? OP_LAZY_SELECT : OP_SELECT, meeting.test,
                   convert(g, met, apart->type), apart);
 }
@@ -378,9 +380,9 @@ static bool take_limits_up_to(Limits *limits, Product *product, int first, int o
     return is_changed;
 }
 
-Limits *new_limits(Graph *g) {
+Limits *new_limits(Graph *g, Nodes *tests) {
     Limits *limits = NEW(g->arena, Limits);
-    *limits = (Limits){g, {.arena = g->arena}, {.arena = g->arena}};
+    *limits = (Limits){g, {.arena = g->arena}, {.arena = g->arena}, tests};
     return limits;
 }
 

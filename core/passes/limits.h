@@ -10,7 +10,8 @@
 
 typedef struct Limits Limits;
 
-Limits *new_limits(Graph *g);
+/* Each such test is added to `tests`. */
+Limits *new_limits(Graph *g, Nodes *tests);
 
 /* Gives whether the product has changed. */
 bool take_limits(Limits *limits, Product *product);

@@ -174,6 +174,6 @@ void make_arithmetic_safe(Network *net) {
     Map gates = {.arena = net->arena};
     Rewrite gating = rewrite_pass(net->g, gate_products, &gates);
     visit_expressions(net, rewrite_expression, &gating);
-    Rewrite repairs = rewrite_pass(net->g, repair, new_limits(net->g));
+    Rewrite repairs = rewrite_pass(net->g, repair, new_limits(net->g, &net->meetings));
     visit_expressions(net, rewrite_expression, &repairs);
 }

@@ -127,7 +127,7 @@ static void add_array_jobs(Scheduler *s, AllJobs *all) {
                                            : &all->views;
         if (array->kind == KIND_STATE)
             add_initial_job(s, list, &at_start, array);
-        else if (array->kind == KIND_PARAMETER || (array->kind == KIND_TABLE && array->value))
+        else if (is_read_only(array) && array->kind != KIND_MEASURE && array->value)
             follow_reads(s,
                          add_own_job(s, &all->parameters, (Assign){array, .value = array->value}));
         else if (array->kind == KIND_MEASURE)

@@ -54,12 +54,27 @@ static void append_projection(Scheduler *s, Block *stage, const Clause *clause) 
         append_spread_synapses(s, stage, clause);
 }
 
+/* One lane of the team at a time runs the clause for its own neurons, or for their synapses. */
+static void append_turns(Scheduler *s, Block *stage, const Clause *clause) {
+    Graph *g = s->g;
+    const Group *group = clause->group, *population = is_projection(group) ? group->to : group;
+    Node *neuron = element_index(g, population), *team = integer(g, s->p->layout.team);
+    Node *lane = subtract(g, neuron, multiply(g, divide(g, neuron, team), team));
+    Block *turn = append_stage(s, stage, NULL, NULL);
+    turn->ages = s->p->layout.team;
+    Block *block = append_block(s, turn, BLOCK_NEURONS, population, equal(g, lane, builtin(g, &AGE)));
+    lower_assigns(s, group == population ? block : append_block(s, block, BLOCK_INCOMING, group, NULL), clause);
+    append_block(s, turn, BLOCK_BARRIER, NULL, NULL);
+}
+
 static void append_clauses(Scheduler *s, Block *block, const Stage *stage) {
     FOR_EACH (clause, stage->clauses)
-        if (!clause->group || !is_projection(clause->group))
+        if (clause->takes_turns)
+            append_turns(s, block, clause);
+        else if (!clause->group || !is_projection(clause->group))
             append_neurons(s, block, clause);
     FOR_EACH (clause, stage->clauses)
-        if (clause->group && is_projection(clause->group))
+        if (clause->group && is_projection(clause->group) && !clause->takes_turns)
             append_projection(s, block, clause);
     finish_deliveries(s, block);
 }

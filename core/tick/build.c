@@ -31,7 +31,7 @@ static void flag_negative_train(Builder *b, const Trains *trains) {
 }
 
 /* A neuron may fire in the very tick that arms it again. */
-static Node *fires_if_armed(Builder *b, Sequence *sequence, Node *fires) {
+static Node *is_armed_now(Builder *b, Sequence *sequence, Node *fires) {
     Graph *g = b->g;
     const Group *population = sequence->clause->group;
     Variable *armed = add_carried(b, population->name, "armed", TYPE_INT, population, 1);
@@ -39,21 +39,38 @@ static Node *fires_if_armed(Builder *b, Sequence *sequence, Node *fires) {
     Node *is_armed = either(g, convert(g, current(b, armed), TYPE_BOOL),
                             evaluate(b, sequence, population->rearm, NULL));
     assign(b, sequence->clause, armed, both(g, is_armed, opposite(g, fires)));
-    return both(g, is_armed, fires);
+    return is_armed;
+}
+
+/* The test is `a < b` or `a <= b`, as the parser turns the others round. */
+static void note_surrogate(Builder *b, Sequence *sequence, Node *could_fire) {
+    Graph *g = b->g;
+    const Group *population = sequence->clause->group;
+    Node *const *sides = population->threshold->operands;
+    Node *excess = evaluate(b, sequence, subtract(g, sides[1], sides[0]), NULL);
+    Rewrite at_excess = substitution(g);
+    replace(&at_excess, builtin(g, &EXCESS), excess);
+    Surrogate *noted = NEW(b->arena, Surrogate);
+    *noted = (Surrogate){population, excess, rewrite(&at_excess, population->surrogate), could_fire};
+    PUSH(b->arena, b->tick->surrogates, noted);
 }
 
 void test_for_spikes(Builder *b, Sequence *sequence) {
     Graph *g = b->g;
     const Group *population = sequence->clause->group;
     Node *fires = evaluate(b, sequence, population->threshold, NULL);
+    Node *was_below = truth(g, true);
     if (population->body.onset.json) {
         Variable *last = add_last_test(b, population);
         assign(b, sequence->clause, last, fires);
-        fires = both(g, fires, opposite(g, convert(g, current(b, last), TYPE_BOOL)));
+        was_below = opposite(g, convert(g, current(b, last), TYPE_BOOL));
     }
-    fires = both(g, fires, opposite(g, is_refractory(b, population)));
-    assign(b, sequence->clause, b->tick->fired[population->id],
-           population->rearm ? fires_if_armed(b, sequence, fires) : fires);
+    Node *is_ready = opposite(g, is_refractory(b, population));
+    fires = both(g, both(g, fires, was_below), is_ready);
+    Node *is_armed = population->rearm ? is_armed_now(b, sequence, fires) : truth(g, true);
+    assign(b, sequence->clause, b->tick->fired[population->id], both(g, is_armed, fires));
+    if (b->net->gradient && population->surrogate)
+        note_surrogate(b, sequence, both(g, is_armed, both(g, was_below, is_ready)));
     if (population->undecided)
         flag_undecided(b, sequence, population->undecided, 3);
     if (population->trains)

@@ -105,6 +105,8 @@ Node *at_chosen_synapse(Builder *b, const Output *output, Node *value, Node *pla
 /* results.c: what outputs share. */
 void declare_measures(Builder *b);
 void define_measure(Builder *b, const Output *output, Node *value);
+/* Only beside `gradient`. */
+Measured *note_measured(Builder *b, const Output *output, Node *sample, Node *counts);
 Variable *add_result(Builder *b, const char *name, Kind kind, Shape elements);
 Record *add_record(Builder *b, const Output *output, Type type, int64_t sample_items);
 Variable *add_accumulator(Builder *b, const Output *output, const char *what, double initial);
@@ -131,6 +133,8 @@ typedef struct Sample {
 } Sample;
 Sample sample_of(Graph *g, Node *of, Node *when);
 Sample present_sample(Builder *b, const Output *output);
+/* Applies `across`, if the output has it. */
+Node *sample_across(Builder *b, const Output *output, Node *value);
 /* Gives the clause that runs for each element of the result, and applies `across` to the value. */
 Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Node **value);
 Node *result_position(Builder *b, const Output *output);

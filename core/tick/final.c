@@ -58,5 +58,9 @@ void measure_final(Builder *b, const Output *output) {
         value = at_chosen_synapse(b, output, value, builtin(g, &ITEM));
     else if (output->group && !is_projection(output->group))
         value = at_element(g, output->group, value, kept_neuron(b, output, builtin(g, &ITEM)));
+    if (b->net->gradient) {
+        sample = present_sample(b, output);
+        note_measured(b, output, sample_across(b, output, sample.value), sample.counts);
+    }
     define_measure(b, output, value);
 }

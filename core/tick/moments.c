@@ -80,6 +80,16 @@ static Node *covariance(Builder *b, const Gather *gather, Node *x, Node *y) {
     return subtract(g, moment(b, gather, x, y), divide(g, means, moment(b, gather, one, one)));
 }
 
+static void note_moments(Builder *b, const Output *output, const Gather *gather) {
+    Graph *g = b->g;
+    Sample sample = present_sample(b, output);
+    Measured *noted = note_measured(b, output, sample.value, sample.counts);
+    Node *item = builtin(g, &ITEM), *one = number(g, (double)gather->width - 1);
+    noted->mean = add(g, load_item(b->net, gather->shift, item),
+                      divide(g, moment(b, gather, item, one), moment(b, gather, one, one)));
+    noted->squares = covariance(b, gather, item, item);
+}
+
 void add_correlation(Builder *b, const Output *output) {
     Graph *g = b->g;
     const Gather *gather = add_gather(b, output, output->name, output->window);
@@ -90,6 +100,8 @@ void add_correlation(Builder *b, const Output *output) {
                             apply1(g, OP_SQRT, covariance(b, gather, y, y)));
     Node *value = divide(g, covariance(b, gather, x, y), spread);
     define_measure(b, output, minimum(g, maximum(g, value, number(g, -1)), number(g, 1)));
+    if (b->net->gradient)
+        note_moments(b, output, gather);
 }
 
 static Variable *add_readout_array(Builder *b, const Output *output, const char *what,

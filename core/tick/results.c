@@ -137,6 +137,15 @@ void define_measure(Builder *b, const Output *output, Node *value) {
     result->value = choose(g, is_sound, value, number(g, NAN));
 }
 
+Measured *note_measured(Builder *b, const Output *output, Node *sample, Node *counts) {
+    Measured *measured = NEW(b->arena, Measured);
+    *measured = (Measured){output, sample, .counts = counts};
+    if (output->group)
+        measured->position = neuron_position(b, output, output->neurons);
+    PUSH(b->arena, b->tick->measured, measured);
+    return measured;
+}
+
 Node *is_due(Graph *g, const Window *window) {
     if (window->from == 0 && window->to == MAX_TICKS && window->every == 1)
         return truth(g, true);

@@ -26,6 +26,7 @@ typedef struct Measure {
     Node *value, *counts; /* the sample, and whether it passes `when` */
     Variable *passed;     /* how many have, if there is a `when` */
     Node *count;          /* of the samples so far, when the result is asked for */
+    Measured *noted;      /* for a gradient, or NULL */
 } Measure;
 
 static Node *updated(const Measure *m, const Variable *accumulator, Node *next) {
@@ -64,14 +65,28 @@ static Node *deviation(const Measure *m) {
     Node *off = subtract(g, m->value, origin);
     Node *offset = divide(g, summed(m, "sum", off), m->count);
     Node *mean_square = divide(g, summed(m, "squares", multiply(g, off, off)), m->count);
+    if (m->noted)
+        m->noted->mean = add(g, result_item(b, shift), offset);
     return apply1(g, OP_SQRT,
                   maximum(g, subtract(g, mean_square, multiply(g, offset, offset)), number(g, 0)));
+}
+
+/* A gradient goes back through the one sample that is the result. */
+static void note_tick(const Measure *m, Node *is_taken) {
+    Graph *g = m->b->g;
+    Variable *tick = add_accumulator(m->b, m->output, "tick", NAN);
+    m->noted->tick = updated(m, tick, choose(g, is_taken, builtin(g, &TICK), current(m->b, tick)));
 }
 
 static Node *extreme(const Measure *m, Op op, double initial) {
     Graph *g = m->b->g;
     Variable *best = add_accumulator(m->b, m->output, op_info[op].name, initial);
     Node *result = updated(m, best, apply2(g, op, current(m->b, best), m->value));
+    if (m->noted) {
+        Node *so_far = current(m->b, best);
+        best->steers = true;
+        note_tick(m, op == OP_MIN ? less(g, m->value, so_far) : less(g, so_far, m->value));
+    }
     return choose(g, less(g, number(g, 0), m->count), result, number(g, NAN));
 }
 
@@ -84,6 +99,8 @@ static Node *greatest(const Measure *m) {
 }
 
 static Node *last(const Measure *m) {
+    if (m->noted)
+        note_tick(m, truth(m->b->g, true));
     return updated(m, add_accumulator(m->b, m->output, "last", NAN), m->value);
 }
 
@@ -102,6 +119,10 @@ static void measure_samples(Builder *b, const Output *output) {
     if (output->when) {
         m.passed = add_accumulator(b, output, "passed", 0);
         m.count = updated(&m, m.passed, plus(b->g, current(b, m.passed), 1));
+    }
+    if (b->net->gradient) {
+        m.noted = note_measured(b, output, m.value, m.counts);
+        m.noted->count = m.count;
     }
     for (int k = 0; k < COUNT_OF(statistics); k++)
         if (same_text(statistics[k].name, output->stat)) {

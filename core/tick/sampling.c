@@ -40,8 +40,10 @@ static Node *total_across(Builder *b, const Output *output, Node *value) {
                                .own_traits = ON_STATE | ON_SIMULATION});
 }
 
-static Node *reduced(Builder *b, const Output *output, Node *value) {
+Node *sample_across(Builder *b, const Output *output, Node *value) {
     Graph *g = b->g;
+    if (!output->across)
+        return value;
     Node *total = total_across(b, output, value);
     if (output->across == ACROSS_SUM)
         return total;
@@ -70,8 +72,7 @@ Sample present_sample(Builder *b, const Output *output) {
 }
 
 Clause *sampled_clause(Builder *b, Sampling *sampling, const Output *output, Node **value) {
-    if (output->across)
-        *value = reduced(b, output, *value);
+    *value = sample_across(b, output, *value);
     if (!output->group || output->across)
         return add_clause(b, sampling->stage, NULL, NULL);
     Node *kept = is_kept_element(b, output);

@@ -49,6 +49,7 @@ typedef struct Clause {
     const Selection *neurons; /* if the guard passes just these */
     const Variable *synapses; /* the same for a projection: see Output */
     bool is_in_turn;          /* as an Action: the one exception to reading from before the stage */
+    bool takes_turns; /* its elements may add to one item, which they do in a fixed order */
     Assigns assigns;
 } Clause;
 
@@ -83,6 +84,24 @@ typedef struct LazySynapses {
     Node *may_grow;   /* whether a state can overflow between events */
 } LazySynapses;
 
+/* What a gradient must know of a measure that has one. */
+typedef struct Measured {
+    const Output *output;
+    Node *sample, *counts; /* at a tick's start, after `across`; NULL for spikes */
+    Node *position;        /* of an element of its group among those kept, or -1 */
+
+    /* Formulas for an ITEM of the result, or under `corr` for a neuron, if the statistic has them. */
+    Node *count, *mean;
+    Node *squares; /* of the deviations, summed */
+    Node *tick;    /* of the one sample that is the result */
+} Measured;
+
+/* A spike changes by `slope` times the change of `excess`, where the neuron could fire. */
+typedef struct Surrogate {
+    const Group *population;
+    Node *excess, *slope, *could_fire;
+} Surrogate;
+
 typedef struct Tick {
     Network *net;
     Stages checks;  /* of parameters: before the first tick after the host has changed anything */
@@ -94,6 +113,10 @@ typedef struct Tick {
     Per matrix_axes;   /* along which the weights of products differ */
     Assigns stop_test; /* runs between ticks, as often as `stop` says */
     Sinks sinks;
+
+    /* Only beside `gradient`. */
+    LIST(Measured) measured;
+    LIST(Surrogate) surrogates;
 } Tick;
 
 /* Adds the tick's hidden arrays and its results to the network's table. */

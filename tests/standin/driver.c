@@ -218,6 +218,10 @@ static CUresult MemcpyDtoHAsync(void *into, CUdeviceptr from, size_t bytes, CUst
     return copy(into, (void *)from, bytes, stream);
 }
 
+static CUresult MemcpyDtoDAsync(CUdeviceptr into, CUdeviceptr from, size_t bytes, CUstream stream) {
+    return copy((void *)into, (void *)from, bytes, stream);
+}
+
 static CUresult MemsetD8Async(CUdeviceptr into, unsigned char value, size_t bytes,
                               CUstream stream) {
     return value ? (CUresult)standin_misuse() : copy((void *)into, NULL, bytes, stream);
