@@ -36,7 +36,10 @@ __all__ = [
     "UnknownNameError",
     "WrongStateError",
     "WrongVersionError",
+    "from_cellml",
+    "from_neuroml",
     "library_path",
+    "morphology",
     "open",
     "plan",
     "plot",
@@ -53,6 +56,9 @@ __all__ = [
 if TYPE_CHECKING:
     from ._batch import Batch, plan
     from ._frame import Frame
+    from ._from_cellml import from_cellml
+    from ._from_neuroml import from_neuroml
+    from ._morphology import morphology
     from ._open import open
     from ._plot import plot
     from ._ridge import ridge

@@ -18,6 +18,7 @@ from ._library import command_path, point_at_nvidia_wheels
 # Each module has add_arguments(parser) and main(arguments), which returns the exit status.
 COMMANDS = {
     "plot": ("._plot_command", "Draw a result's traces, rasters and measures."),
+    "import": ("._import_command", "Turn a LEMS, CellML or Myokit file into a configuration."),
     "fmu": ("._fmu", "Pack a configuration as an FMI 3.0 Co-Simulation unit."),
 }
 
