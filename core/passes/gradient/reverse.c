@@ -113,6 +113,19 @@ static void through_choice(Reverse *r, const Node *choice, Flow flow) {
             (Flow){flow.context, flow.value, and_also(g, flow.when, opposite(g, test))});
 }
 
+/* The change x solves (S + L) x = I - L v, with the shunts S and the tree's Laplacian L. That matrix
+ * is symmetric, so the adjoint of the currents I solves the same system. */
+static void through_cable(Reverse *r, Node *change, Flow flow) {
+    Graph *g = r->d->g;
+    Node *voltage = change->operands[0], *shunt = change->operands[1];
+    Node *incoming = convert(g, settled(g, flow), change->type);
+    Node *adjoint = intern(g, (Node){OP_CABLE, change->type, change->group,
+                                     .operands = {typed_constant(g, change->type, 0), shunt, incoming}});
+    pass_to(r, voltage, (Flow){flow.context, subtract(g, multiply(g, shunt, adjoint), incoming)});
+    pass_to(r, shunt, (Flow){flow.context, negate(g, multiply(g, adjoint, change))});
+    pass_to(r, change->operands[2], (Flow){flow.context, adjoint});
+}
+
 /* A slope such as that of `max` is itself a choice of 0, and that becomes part of the test. */
 static Flow with_choices_as_tests(Graph *g, Flow flow, const Node *incoming) {
     while (flow.value != incoming && flow.value->op == OP_SELECT) {
@@ -160,6 +173,8 @@ static void go_through(Reverse *r, Node *node, Flow flow) {
         through_sum(r, node, flow);
     else if (node->op == OP_REDUCE)
         through_reduction(r, node, flow);
+    else if (node->op == OP_CABLE)
+        through_cable(r, node, flow);
     else if (node->op == OP_TOTAL)
         pass_to(r, node->operands[0],
                 (Flow){{.group = ((const Output *)node->subject)->group},

@@ -161,6 +161,7 @@ static Node *into_network(Rewrite *pass, Node *node) {
     case OP_EXISTS:
     case OP_DRAW:
     case OP_SAMPLED:
+    case OP_CABLE:
     case OP_REDUCE: return moved_to(pass, node, group, node->subject);
     default: break;
     }
@@ -184,6 +185,12 @@ static void copy_groups(Transplant *t, Groups groups, Groups *copies) {
     }
 }
 
+static Cable *moved_cable(Transplant *t, const Cable *cable) {
+    Cable *moved = NEW(t->net->arena, Cable);
+    *moved = (Cable){.parents = cable->parents, .conductance = rewrite(&t->in_tick, cable->conductance)};
+    return moved;
+}
+
 static void copy_network(Transplant *t) {
     const Network *forward = t->d->net, *draft = t->d->draft;
     Network *net = t->net;
@@ -196,6 +203,8 @@ static void copy_network(Transplant *t) {
     copy_groups(t, draft->populations, &net->populations);
     copy_groups(t, draft->projections, &net->projections);
     net->simulation = rewrite(&t->in_tick, forward->simulation);
+    FOR_EACH (population, net->populations)
+        population->cable = population->cable ? moved_cable(t, population->cable) : NULL;
     FOR_EACH (projection, net->projections)
         projection->wiring = rewrite(projection->mirrors ? &t->in_mirror : &t->in_tick,
                                      as_configured(t->g, projection->wiring));
