@@ -90,7 +90,8 @@ typedef struct DeviceOps {
     void (*launch)(Device *device, Kernel *kernel, int64_t blocks, const void *arguments,
                    size_t bytes);
     void (*zero)(Device *device, void *memory, int64_t bytes);
-    void (*copy)(Device *device, void *into, const void *from, int64_t bytes); /* within its memory */
+    void (*copy)(Device *device, void *into, const void *from,
+                 int64_t bytes); /* within its memory */
 
     /* convert_array() between the device's memory and a caller's array, host or NB_CUDA, in order
      * with the compute stream; finished with the caller's memory on return. A caller's NB_CUDA

@@ -36,7 +36,8 @@ static void summarize(Compiled *compiled, const Program *p) {
         compiled->spike_rings[population->id] = plan_of(p, population)->spike_ring;
 }
 
-static void finish_compiling(Compiled *compiled, Tick *tick, const Target *target, bool keeps_dumps) {
+static void finish_compiling(Compiled *compiled, Tick *tick, const Target *target,
+                             bool keeps_dumps) {
     compiled->net = tick->net;
     if (keeps_dumps)
         dump_tick(compiled, "built", tick);

@@ -51,7 +51,8 @@ static void read_and_compile(void *context) {
     engine->drawn = drawn_parameters(engine->net);
     engine->format_1_names = format_1_names(engine->net);
     engine->compiled = compile_network(engine->net, &engine->device->target, planning->keeps_dumps);
-    engine->footprint = (engine->compiled->back ? plan_tape : plan_footprint)(engine->compiled, engine->device, planning->memory_limit);
+    engine->footprint = (engine->compiled->back ? plan_tape : plan_footprint)(
+        engine->compiled, engine->device, planning->memory_limit);
     engine->manifest = manifest_new(engine->compiled);
     if (engine->compiled->back) {
         engine->back = engine_new(engine->device);
@@ -119,7 +120,8 @@ void engine_compile(Engine *engine, const char *dump_dir) {
     run_on_deep_stacks(compile_one, &(Compiling){device, &engine->sources[STEP], &engine->step},
                        &(Compiling){device, &engine->sources[VALUES], &engine->values}, stack);
     if (engine->back)
-        engine_compile(engine->back, dump_dir ? formatted(&engine->arena, "%s/back", dump_dir) : NULL);
+        engine_compile(engine->back,
+                       dump_dir ? formatted(&engine->arena, "%s/back", dump_dir) : NULL);
 }
 
 static void index_arrays(Engine *engine) {
@@ -154,7 +156,8 @@ void engine_allocate(Engine *engine) {
     engine->arrays = NEW_ARRAY(&engine->arena, void *, net->arrays.count);
     FOR_EACH (array, net->arrays)
         if (!array->lender)
-            engine->arrays[array->slot] = device->ops->allocate(device, own_bytes(array, net->held));
+            engine->arrays[array->slot] =
+                device->ops->allocate(device, own_bytes(array, net->held));
     if (engine->back) {
         engine_allocate(engine->back);
         FOR_EACH (array, engine->back->net->arrays)

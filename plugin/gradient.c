@@ -86,7 +86,8 @@ static int64_t later_part(int64_t stretches, int saved) {
 /* `snapshot` has the state at the start of the stretch `first`, and those after `used` are free. */
 static void go_back_from(Engine *engine, int64_t first, int64_t stop, int snapshot, int used) {
     while (stop - first > 1) {
-        int64_t middle = stop - later_part(stop - first, engine->compiled->tape->snapshot_count - used);
+        int64_t middle =
+            stop - later_part(stop - first, engine->compiled->tape->snapshot_count - used);
         restore(engine, snapshot);
         replay(engine, start_of(engine, first), start_of(engine, middle), MAX_TICKS);
         if (stop - middle == 1) {
@@ -168,7 +169,8 @@ void work_out_gradients(nb_batch *batch, const char *name) {
 static void move_flag(Engine *engine, bool to_device) {
     Device *device = engine->device;
     int32_t flag = engine->is_disturbed;
-    nb_array on_device = flat_array(engine, engine->compiled->tape->is_disturbed), on_host = on_device;
+    nb_array on_device = flat_array(engine, engine->compiled->tape->is_disturbed),
+             on_host = on_device;
     on_host.data = &flag;
     if (to_device)
         device->ops->write(device, &on_device, &on_host);

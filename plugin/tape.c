@@ -34,7 +34,8 @@ static void resize(const Compiled *c, int64_t rows, int64_t snapshots) {
     tape->snapshots->size = size_mul(snapshots, snapshot_bytes(c->net, 1) / WORD_BYTES);
 }
 
-/* The length of the tape is in the kernels' source, so it must not follow the free memory closely. */
+/* The length of the tape is in the kernels' source, so it must not follow the free memory closely.
+ */
 static int64_t power_of_two_within(int64_t most) {
     int64_t power = 1;
     while (2 * power <= most)
@@ -64,7 +65,8 @@ Footprint plan_tape(const Compiled *c, const Device *device, int64_t limit) {
     int64_t wanted = net->duration < 0 ? ROWS_WITHOUT_DURATION : net->duration + 1;
     int64_t rows = max64(wanted <= most_rows ? wanted : power_of_two_within(most_rows), fewest);
     int64_t snapshots = min64(spare / 4 / snapshot_bytes(net, net->held), MOST_SNAPSHOTS);
-    snapshots = net->duration < 0 ? snapshots : min64(snapshots, wanted / (rows - c->tape->margin) + 1);
+    snapshots =
+        net->duration < 0 ? snapshots : min64(snapshots, wanted / (rows - c->tape->margin) + 1);
     resize(c, rows, max64(snapshots, FEWEST_SNAPSHOTS));
     Footprint footprint = plan_footprint(c, device, limit);
     footprint.simulations_that_fit = least.simulations_that_fit;

@@ -7,7 +7,8 @@
 /* Chooses how many of each there are, and gives the footprint with them. */
 Footprint plan_tape(const Compiled *c, const Device *device, int64_t limit);
 
-/* Each copies the running arrays into its store, or else back. The second has the states at tick 0. */
+/* Each copies the running arrays into its store, or else back. The second has the states at tick 0.
+ */
 void copy_snapshot(Engine *engine, int snapshot, bool is_saving);
 void copy_starts(Engine *engine, bool is_saving);
 

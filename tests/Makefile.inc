@@ -50,6 +50,8 @@ TEST_DATA_FILES += tests/abi/baseline.abi
 TEST_DATA_FILES += tests/checkpoint/format_1.bin tests/checkpoint/network.json
 TEST_DATA_FILES += tests/checkpoint/format_1_histories.bin tests/checkpoint/histories.json
 TEST_DATA_FILES += tests/checkpoint/format_1_parameter.bin tests/checkpoint/parameter.json
+TEST_DATA_FILES += tests/importers/branched.swc tests/importers/cells.nml
+TEST_DATA_FILES += tests/importers/cells.xml tests/importers/points.xml
 PYTHON_TESTS = $(shell cd $(srcdir) && find tests -name '*.py')
 
 check_PROGRAMS += $(UNIT_TESTS) $(DEVICE_TESTS) $(TEST_TOOLS)

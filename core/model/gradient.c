@@ -20,9 +20,10 @@ static void read_surrogate(Network *net, Group *population) {
     if (!text.json)
         return;
     if (!test || (test->op != OP_LESS && test->op != OP_LESS_EQUAL))
-        refuse(text.place, "a surrogate needs 'when' or 'onset' to be one comparison by >, >=, < or "
-                           "<=, as in 'v > theta'; write the test so, or remove the surrogate");
-    SurrogateScope s = {.scope = new_scope(net, population, USE_SPIKE_VALUE, "spike:surrogate")};
+        refuse(text.place,
+               "a surrogate needs 'when' or 'onset' to be one comparison by >, >=, < or "
+               "<=, as in 'v > theta'; write the test so, or remove the surrogate");
+    SurrogateScope s = {.scope = new_scope(net, population, USE_PROPERTY, "spike:surrogate")};
     s.of_parameters = s.scope.words;
     s.scope.words.name = name_in_surrogate;
     population->surrogate = parse_in(&s.scope, text);
@@ -66,8 +67,10 @@ static Variable *settable_named(const Network *net, Entry name) {
     Strings known = {0};
     FOR_EACH (projection, net->projections)
         if (same_text(projection->delay->variable->name, text_of(name)))
-            refuse(name.place, "'%s' is a delay, a whole number of ticks, and has no gradient; "
-                               "remove it here", text_of(name));
+            refuse(name.place,
+                   "'%s' is a delay, a whole number of ticks, and has no gradient; "
+                   "remove it here",
+                   text_of(name));
     FOR_EACH (array, net->arrays)
         if (is_settable(array) && same_text(array->name, text_of(name)))
             return array;
@@ -95,10 +98,12 @@ void read_gradient(Network *net) {
     if (!gradient.json)
         return;
     if (net->stop.when)
-        refuse("/stop", "simulations that stop early have no gradient; remove 'stop' or 'gradient'");
+        refuse("/stop",
+               "simulations that stop early have no gradient; remove 'stop' or 'gradient'");
     if (net->uses_ranlux)
-        refuse("/noise/generator",
-               "there is no gradient beside ranlux (RANLUX); choose \"philox\", or remove 'gradient'");
+        refuse(
+            "/noise/generator",
+            "there is no gradient beside ranlux (RANLUX); choose \"philox\", or remove 'gradient'");
     if (map_get(&net->top_level, "grad"))
         refuse(map_get(&net->top_level, "grad"),
                "beside 'gradient', the arrays grad.NAME hold the gradients; choose another name");

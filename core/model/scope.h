@@ -9,7 +9,7 @@ typedef enum Use {
     /* Worked out before the first tick. */
     USE_PARAMETER, /* and a wiring, or an axis's samples */
     USE_INITIAL,
-    USE_PROPERTY, /* `refractory`, `train`, or a cable's */
+    USE_PROPERTY, /* `refractory`, `train`, `surrogate`, or a cable's */
     /* While running. */
     USE_RATE,
     USE_TERM, /* a helper term or a contribution to a sum */

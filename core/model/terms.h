@@ -23,7 +23,7 @@ extern const Builtin RECORDING;        /* whether the host wants this step's rec
 enum { EPOCH_TICKS = 1 << 14 };
 extern const Builtin EPOCH_TICK;
 
-extern const Builtin NTH; /* what an OP_REDUCE counts with, from 0; float64 */
+extern const Builtin NTH;    /* what an OP_REDUCE counts with, from 0; float64 */
 extern const Builtin EXCESS; /* `x` in a surrogate */
 
 Node *builtin(Graph *g, const Builtin *which);

@@ -6,8 +6,9 @@
  * synapses without values, which another device may not have listed. */
 static bool can_pack(const Scheduler *s, const Variable *array) {
     const Group *group = array->group;
-    return group && plan_of(s->p, group)->storage.lists.order != ORDER_LISTED && !array->data && !array->lender &&
-           !array->position && (!has_absent_elements(group) || has_values(group)) &&
+    return group && plan_of(s->p, group)->storage.lists.order != ORDER_LISTED && !array->data &&
+           !array->lender && !array->position &&
+           (!has_absent_elements(group) || has_values(group)) &&
            (array->per_simulation || !is_wired_apart(group));
 }
 

@@ -62,8 +62,11 @@ static void append_turns(Scheduler *s, Block *stage, const Clause *clause) {
     Node *lane = subtract(g, neuron, multiply(g, divide(g, neuron, team), team));
     Block *turn = append_stage(s, stage, NULL, NULL);
     turn->ages = s->p->layout.team;
-    Block *block = append_block(s, turn, BLOCK_NEURONS, population, equal(g, lane, builtin(g, &AGE)));
-    lower_assigns(s, group == population ? block : append_block(s, block, BLOCK_INCOMING, group, NULL), clause);
+    Block *block =
+        append_block(s, turn, BLOCK_NEURONS, population, equal(g, lane, builtin(g, &AGE)));
+    lower_assigns(s,
+                  group == population ? block : append_block(s, block, BLOCK_INCOMING, group, NULL),
+                  clause);
     append_block(s, turn, BLOCK_BARRIER, NULL, NULL);
 }
 

@@ -133,8 +133,9 @@ static void place_in_memory(Program *p, const Group *projection, Load load, int 
     Plan *plan = plan_of(p, projection);
     int next_warp = e->next_warp;
     double own = own_work(p, projection, load, team), spread = INFINITY;
-    if (team >= (plan->on_pre || plan->on_post ? WARP : 2) && !projection->takes_turns && !projection->keeps_owners &&
-        plan->storage.format != FORMAT_DIAGONAL && (own > 0 || needs_warps(p, projection))) {
+    if (team >= (plan->on_pre || plan->on_post ? WARP : 2) && !projection->takes_turns &&
+        !projection->keeps_owners && plan->storage.format != FORMAT_DIAGONAL &&
+        (own > 0 || needs_warps(p, projection))) {
         split_synapses(p, projection, team, &next_warp);
         spread = spread_work(p, projection, load, team);
     }

@@ -51,7 +51,8 @@ static void note_surrogate(Builder *b, Sequence *sequence, Node *could_fire) {
     Rewrite at_excess = substitution(g);
     replace(&at_excess, builtin(g, &EXCESS), excess);
     Surrogate *noted = NEW(b->arena, Surrogate);
-    *noted = (Surrogate){population, excess, rewrite(&at_excess, population->surrogate), could_fire};
+    *noted =
+        (Surrogate){population, excess, rewrite(&at_excess, population->surrogate), could_fire};
     PUSH(b->arena, b->tick->surrogates, noted);
 }
 

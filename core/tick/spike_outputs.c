@@ -306,7 +306,8 @@ void note_spikes(Builder *b, Stage *before, Stage *stage, Clause *on_spike) {
             tally.clause = add_clause(b, stage, output->group, both(g, on_spike->guard, kept));
         }
         define_measure(b, output, statistic(&tally));
-        if (b->net->gradient && (same_text(output->stat, "count") || same_text(output->stat, "rate")))
+        if (b->net->gradient &&
+            (same_text(output->stat, "count") || same_text(output->stat, "rate")))
             note_measured(b, output, NULL, NULL);
     }
 }

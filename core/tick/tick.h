@@ -49,7 +49,7 @@ typedef struct Clause {
     const Selection *neurons; /* if the guard passes just these */
     const Variable *synapses; /* the same for a projection: see Output */
     bool is_in_turn;          /* as an Action: the one exception to reading from before the stage */
-    bool takes_turns; /* its elements may add to one item, which they do in a fixed order */
+    bool takes_turns;         /* its elements may add to one item, which they do in a fixed order */
     Assigns assigns;
 } Clause;
 
@@ -90,7 +90,8 @@ typedef struct Measured {
     Node *sample, *counts; /* at a tick's start, after `across`; NULL for spikes */
     Node *position;        /* of an element of its group among those kept, or -1 */
 
-    /* Formulas for an ITEM of the result, or under `corr` for a neuron, if the statistic has them. */
+    /* Formulas for an ITEM of the result, or under `corr` for a neuron, if the statistic has them.
+     */
     Node *count, *mean;
     Node *squares; /* of the deviations, summed */
     Node *tick;    /* of the one sample that is the result */

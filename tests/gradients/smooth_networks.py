@@ -27,13 +27,18 @@ def population(rng, size):
     drive = pick(rng, ["drive[0]", "drive[i % 2]", "drive[1, 1]", "sin(t)"])
     return {
         "size": size,
-        "parameters": {"base": value(rng, [size], 2, 4), "tau": "base * (1 + 0.2 * gain)", "c": value(rng, [size], 0.2, 1)},
+        "parameters": {
+            "base": value(rng, [size], 2, 4),
+            "tau": "base * (1 + 0.2 * gain)",
+            "c": value(rng, [size], 0.2, 1),
+        },
         "state": {"v": {"value": "c * uniform(-1, 1)", "per": "simulation"}, "u": pick(rng, ["r", 0.2]), "z": 0.1},
         "receives": ["total"],
         "precise": pick(rng, [[], ["u"]]),
         "equations": [
             "r = " + pick(rng, FUNCTIONS).format("v + c"),
-            f"dv/dt = (tanh(total) - v - 0.2 * v^3 - u + z + c * {drive}) / tau" + pick(rng, ["", " + 0.1 * c * r * xi"]),
+            f"dv/dt = (tanh(total) - v - 0.2 * v^3 - u + z + c * {drive}) / tau"
+            + pick(rng, ["", " + 0.1 * c * r * xi"]),
             "du/dt = c * (r - u) / 3",
         ],
         "on_tick": [pick(rng, ["z = 0.8 * z + 0.1 * sin(v + total)", "z += 0.05 * (normal(c, 0.1) * u - z)"])],
@@ -59,13 +64,18 @@ def wiring(rng, sources, targets):
 
 def projection(rng, sizes, source, target):
     connect, shape = wiring(rng, sizes[source], sizes[target])
-    term = pick(rng, ["w * pre.r", "w * sin(pre.v - post.v)", "w * pre.r * (post.c - post.v) / N_in", "w * drive[i % 2]"])
+    term = pick(
+        rng, ["w * pre.r", "w * sin(pre.v - post.v)", "w * pre.r * (post.c - post.v) / N_in", "w * drive[i % 2]"]
+    )
     body = {"from": source, "to": target, "connect": connect, "parameters": {"w": value(rng, shape, -0.8, 0.8)}}
     body |= {"equations": [f"post.total += {term}"], "delay": pick(rng, [0, 0.6, numbers(rng, *shape, low=0, high=1)])}
     if rng.random() < 0.6:
         body["state"] = {"s": "0.3 * w + 0.1 * pre.v"}
         body["equations"] = ["ds/dt = (pre.r * (1 - s * post.u) - s) / post.tau", f"post.total += s * {term}"]
-        body["on_pre"] = ["s += w * post.v", pick(rng, ["post.u += 0.2 * s * pre.v", "pre.z += 0.05 * s", "post.z -= w"])]
+        body["on_pre"] = [
+            "s += w * post.v",
+            pick(rng, ["post.u += 0.2 * s * pre.v", "pre.z += 0.05 * s", "post.z -= w"]),
+        ]
         body["on_post"] = pick(rng, [[], ["s = 0.9 * s + 0.1 * pre.v", "post.v += 0.05 * s"]])
     else:
         body["on_pre"] = pick(rng, [[], ["post.u += 0.2 * w"]])
@@ -101,7 +111,12 @@ def smooth_network(seed, scale=1):
         "seed": seed,
         "parameters": {"gain": 1},
         "inputs": {
-            "drive": {"values": numbers(rng, 5, 2), "dt": 1, "after": "repeat", "interpolate": pick(rng, ["hold", "linear"])}
+            "drive": {
+                "values": numbers(rng, 5, 2),
+                "dt": 1,
+                "after": "repeat",
+                "interpolate": pick(rng, ["hold", "linear"]),
+            }
         },
         "populations": populations,
         "projections": projections,
@@ -109,7 +124,7 @@ def smooth_network(seed, scale=1):
         "measure": measures,
         "scores": {
             "inner": "max(second) * gain + mean((first - drive[i % 5, 0])^2) + second[0]",
-            "loss": "log(sum(exp(second - inner))) + sum(sin(third))",
+            "loss": "log(sum(exp(atan(second - inner)))) + sum(sin(third))",
         },
         "gradient": {"of": {"loss": 1, "first": 0.5} | pick(rng, [{}, {"pairs": 0.3}]), "wrt": [*wrt, "gain", "drive"]},
     }

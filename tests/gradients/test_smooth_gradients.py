@@ -36,7 +36,9 @@ def test_a_random_network_agrees_with_central_differences(device, seed):
         for name, x in values.items():
             change = 1e-6 * rng.normal(size=x.shape)
             difference = (loss({name: x + change}) - loss({name: x - change})) / 2
-            assert (gradients[name] * change).sum() == pytest.approx(difference, rel=1e-6, abs=1e-13 * (10 + size)), name
+            assert (gradients[name] * change).sum() == pytest.approx(difference, rel=1e-6, abs=1e-13 * (10 + size)), (
+                name
+            )
 
 
 def leak(**more):

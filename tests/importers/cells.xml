@@ -2,7 +2,7 @@
   <Target component="run"/>
   <Include file="Cells.xml"/><Include file="Networks.xml"/><Include file="Simulation.xml"/>
   <Include file="cells.nml"/>
-  <Simulation id="run" length="40ms" step="0.005ms" target="net">
+  <Simulation id="run" length="40ms" step="0.0005ms" target="net">
     <OutputFile id="out" fileName="cells.dat">
       <OutputColumn id="soma" quantity="pair/0/forked/0/v"/>
       <OutputColumn id="calcium" quantity="pair/0/forked/0/caConc"/>

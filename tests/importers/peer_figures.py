@@ -1,4 +1,4 @@
-"""Prints the figures of NEURON and jLEMS that these tests hold: make -C build import-figures. It needs Java."""
+"""Prints the figures of NEURON and jLEMS that these tests hold. It needs Java, and: pip install neuron pyneuroml"""
 
 import importlib.util
 import shutil
@@ -12,7 +12,7 @@ from neuron import h
 from shapes import SHAPES
 
 HERE = Path(__file__).parent
-TICKS = [800, 2500, 4400, 6000, 7900]
+TIMES = np.array([4, 12.5, 22, 30, 39.5]) / 1000
 
 h.load_file("stdrun.hoc")
 h.load_file("import3d.hoc")
@@ -90,7 +90,8 @@ def neuroml(folder):
     run(sys.executable, "cells_nrn.py")
     for name in "points", "cells":
         samples = np.loadtxt(folder / f"{name}.dat")
-        print(name, *([float(f"{x:.5g}") for x in column] for column in samples[TICKS, 1:].T), sep="\n")
+        ticks = np.rint(TIMES / samples[1, 0]).astype(int)
+        print(name, *([float(f"{x:.5g}") for x in column] for column in samples[ticks, 1:].T), sep="\n")
     print("points' spikes", np.loadtxt(folder / "points.spikes")[:, 1].tolist())
     print("cells' ticks of spikes", crossings(samples[:, 1]))
 

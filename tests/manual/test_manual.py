@@ -1,6 +1,7 @@
 """Every whole configuration in the manual runs, and the tutorial does what it says."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -47,3 +48,14 @@ def test_the_tutorial(tmp_path):
     with open_batch("cpu") as batch, pytest.raises(Refused) as refusal:
         batch.plan((tmp_path / "rates.json").read_text().replace("/ tau", "/ tua"))
     assert str(refusal.value) in message
+
+
+def test_the_page_on_importing(tmp_path):
+    pytest.importorskip("zarr")
+    shutil.copy(SOURCE / "tests/importers/branched.swc", tmp_path / "cell.swc")
+    counts = follow((SOURCE / "doc/importing.md").read_text(), tmp_path)["result"]["count"].values.ravel()
+    assert counts[0] == 0 and counts[2] == pytest.approx(100 / 14, abs=1)  # NEURON's interval is 14 ms
+
+
+def test_the_page_on_gradients(tmp_path):
+    assert follow((SOURCE / "doc/gradients.md").read_text(), tmp_path)["tau"] == pytest.approx(12, rel=1e-3)

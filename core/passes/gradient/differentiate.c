@@ -50,14 +50,16 @@ static void keep_starts(Differentiation *d) {
     FOR_EACH (array, d->net->arrays)
         if (array->kind == KIND_STATE) {
             Start *start = NEW(d->arena, Start);
-            *start = (Start){array, add_hidden(d->net, (Variable){array->name, KIND_CARRIED, array->type,
-                                               .per_simulation = true, .group = array->group})};
+            *start =
+                (Start){array, add_hidden(d->net, (Variable){array->name, KIND_CARRIED, array->type,
+                                                             .per_simulation = true,
+                                                             .group = array->group})};
             PUSH(d->arena, d->tape->starts, start);
         }
-    d->tape->snapshots =
-        add_hidden(d->net, (Variable){"snapshots", KIND_WORKSPACE, TYPE_INT, .per_simulation = true});
-    d->tape->is_disturbed =
-        add_hidden(d->net, (Variable){"is_disturbed", KIND_CARRIED, TYPE_INT, .value = integer(d->g, 0)});
+    d->tape->snapshots = add_hidden(
+        d->net, (Variable){"snapshots", KIND_WORKSPACE, TYPE_INT, .per_simulation = true});
+    d->tape->is_disturbed = add_hidden(
+        d->net, (Variable){"is_disturbed", KIND_CARRIED, TYPE_INT, .value = integer(d->g, 0)});
 }
 
 static Differentiation *start_differentiating(Tick *tick, Tape *tape) {
@@ -65,7 +67,12 @@ static Differentiation *start_differentiating(Tick *tick, Tape *tape) {
     Arena *arena = net->arena;
     Map empty = {.arena = arena};
     Differentiation *d = NEW(arena, Differentiation);
-    *d = (Differentiation){tick, net, net->g, arena, tape, .inlined = substitution(net->g),
+    *d = (Differentiation){tick,
+                           net,
+                           net->g,
+                           arena,
+                           tape,
+                           .inlined = substitution(net->g),
                            .draft = NEW(arena, Network)};
     tape->rows = 1;
     d->adjoints = d->rings = d->mirrors = d->owned = d->weights = d->slopes = empty;

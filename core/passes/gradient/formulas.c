@@ -34,9 +34,10 @@ static void add_to_slope(Reverse *r, Node *leaf, Flow flow) {
     Differentiation *d = r->d;
     const Variable *array = leaf->op == OP_AT ? leaf->operands[0]->subject : leaf->subject;
     flow.value = as_double(d->g, flow.value);
-    Node *amount = leaf->op != OP_READ ? gathered(d->g, array, leaf->operands[leaf->op == OP_AT], flow)
-                   : array->group      ? settled(d->g, flow)
-                                       : summed_over(d->g, flow.context, settled(d->g, flow));
+    Node *amount = leaf->op != OP_READ
+                       ? gathered(d->g, array, leaf->operands[leaf->op == OP_AT], flow)
+                   : array->group ? settled(d->g, flow)
+                                  : summed_over(d->g, flow.context, settled(d->g, flow));
     map_put(&d->slopes, array, sparse_add(d->g, map_get(&d->slopes, array), amount));
 }
 
@@ -91,7 +92,8 @@ static void follow_array(Differentiation *d, const Variable *array) {
                              map_get(&d->slopes, array));
     Node *formula = formula_of(d, array);
     if (slope && is_varied(d, formula)) {
-        slope = own_item(d, add_formula(d, array->name, "slope", KIND_WORKSPACE, array->group, 1, slope));
+        slope = own_item(
+            d, add_formula(d, array->name, "slope", KIND_WORKSPACE, array->group, 1, slope));
         Flow flow = unless_zero(g, (Context){.group = array->group}, slope);
         Node *is_set = intern(g, (Node){OP_IS_SET, TYPE_BOOL, .subject = array});
         flow.when = both(g, flow.when, opposite(g, is_set));
@@ -134,8 +136,12 @@ static void define_gradient(Differentiation *d, const Variable *array, Node *fai
     if (has_absent_elements(array->group))
         slope = choose(g, intern(g, (Node){OP_EXISTS, TYPE_BOOL, .group = array->group}), slope,
                        number(g, 0));
-    Variable gradient = {formatted(d->arena, "grad.%s", array->name), KIND_GRADIENT, TYPE_DOUBLE,
-                         array->size, array->per_simulation, .group = array->group,
+    Variable gradient = {formatted(d->arena, "grad.%s", array->name),
+                         KIND_GRADIENT,
+                         TYPE_DOUBLE,
+                         array->size,
+                         array->per_simulation,
+                         .group = array->group,
                          .shape = array->shape};
     gradient.lender = add_variable(d->net, gradient);
     gradient.kind = KIND_WORKSPACE;

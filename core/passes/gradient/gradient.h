@@ -27,8 +27,8 @@ typedef struct Tape {
     Variables columns;
     int64_t rows; /* 1, until the plugin chooses them and the snapshots to fit its memory */
     int snapshot_count;
-    int64_t margin;    /* the rows before its own that a tick reads */
-    bool samples_end;  /* the way back starts a tick later, as a `final` needs the state there */
+    int64_t margin;   /* the rows before its own that a tick reads */
+    bool samples_end; /* the way back starts a tick later, as a `final` needs the state there */
     LIST(Start) starts;
     Variable *snapshots;    /* room for saved states */
     Variable *is_disturbed; /* 1 once the host has set an array past tick 0 */

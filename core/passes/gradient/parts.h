@@ -1,7 +1,8 @@
 /* The parts of differentiate(). Each file calls only those that are listed before it.
  *
  * They draft the way back in terms of the forward network's groups and variables. Even what belongs
- * to a mirror is written as of the projection that it mirrors, until transplant.c turns it round. */
+ * to a mirror is written as of the projection that it mirrors, until transplant.c turns it round.
+ */
 #ifndef NB_CORE_PASSES_GRADIENT_PARTS_H
 #define NB_CORE_PASSES_GRADIENT_PARTS_H
 
@@ -70,7 +71,8 @@ struct Differentiation {
     Map mirrors;         /* by the projection */
     Map owned;           /* the projections that must keep their owners */
     Map weights;         /* by the output */
-    Map slopes; /* by a parameter, a state, an input or a result: the formula of its adjoint so far */
+    Map slopes; /* by a parameter, a state, an input or a result: the formula of its adjoint so far
+                 */
     LIST(Accumulator) accumulators;
     Stage **taping; /* the stage to put before each forward one, or NULL */
     Map *taped;     /* the columns that it writes, by their nodes */

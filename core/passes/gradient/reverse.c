@@ -75,8 +75,8 @@ static Flow at_end(Differentiation *d, Op end, Flow flow) {
     const Group *projection = flow.context.group;
     Node *term = settled(d->g, flow);
     if (end == OP_PRE)
-        return summed(d->g, (Context){.group = projection->from},
-                      sum_outgoing(d, projection, term), flow.when);
+        return summed(d->g, (Context){.group = projection->from}, sum_outgoing(d, projection, term),
+                      flow.when);
     return summed(d->g, (Context){.group = projection->to}, sum_over(d->g, projection, term),
                   flow.when);
 }
@@ -113,17 +113,19 @@ static void through_choice(Reverse *r, const Node *choice, Flow flow) {
             (Flow){flow.context, flow.value, and_also(g, flow.when, opposite(g, test))});
 }
 
-/* The change x solves (S + L) x = I - L v, with the shunts S and the tree's Laplacian L. That matrix
- * is symmetric, so the adjoint of the currents I solves the same system. */
+/* The change x solves (S + L) x = I - L v, with the shunts S and the tree's Laplacian L. That
+ * matrix is symmetric, so the adjoint of the currents I solves the same system. */
 static void through_cable(Reverse *r, Node *change, Flow flow) {
     Graph *g = r->d->g;
     Node *voltage = change->operands[0], *shunt = change->operands[1];
     Node *incoming = convert(g, settled(g, flow), change->type);
-    Node *adjoint = intern(g, (Node){OP_CABLE, change->type, change->group,
-                                     .operands = {typed_constant(g, change->type, 0), shunt, incoming}});
-    pass_to(r, voltage, (Flow){flow.context, subtract(g, multiply(g, shunt, adjoint), incoming)});
-    pass_to(r, shunt, (Flow){flow.context, negate(g, multiply(g, adjoint, change))});
-    pass_to(r, change->operands[2], (Flow){flow.context, adjoint});
+    Node *adjoint =
+        intern(g, (Node){OP_CABLE, change->type, change->group,
+                         .operands = {typed_constant(g, change->type, 0), shunt, incoming}});
+    pass_to(r, voltage,
+            (Flow){flow.context, .value = subtract(g, multiply(g, shunt, adjoint), incoming)});
+    pass_to(r, shunt, (Flow){flow.context, .value = negate(g, multiply(g, adjoint, change))});
+    pass_to(r, change->operands[2], (Flow){flow.context, .value = adjoint});
 }
 
 /* A slope such as that of `max` is itself a choice of 0, and that becomes part of the test. */

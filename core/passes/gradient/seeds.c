@@ -7,7 +7,8 @@ const Builtin TICKS_RUN = {"((double)launch.items)", TYPE_DOUBLE, 0};
 typedef struct Seeding {
     Differentiation *d;
     const Measured *measured;
-    const Variable *result, *slopes; /* the second: of the loss by the result, in the ABI's layout */
+    const Variable *result,
+        *slopes; /* the second: of the loss by the result, in the ABI's layout */
 } Seeding;
 
 /* A formula of the result's ITEM, as the sampled element reads it. */
@@ -19,14 +20,16 @@ static Node *tabled(const Seeding *s, const char *what, int64_t size, Node *form
         add_formula(d, m->output->name, what, KIND_TABLE, s->result->group, size, formula);
     if (table->group || !m->position || m->output->across)
         return read_variable(d->net, table);
-    return load_item(d->net, table, choose(g, less(g, m->position, integer(g, 0)), integer(g, 0), m->position));
+    return load_item(d->net, table,
+                     choose(g, less(g, m->position, integer(g, 0)), integer(g, 0), m->position));
 }
 
 /* The loss's slope by the result, over a divisor. */
 static Flow scaled(const Seeding *s, Node *divisor) {
     Graph *g = s->d->g;
     const Group *group = s->result->group;
-    Node *slope = load_item(s->d->net, s->slopes, group ? element_index(g, group) : builtin(g, &ITEM));
+    Node *slope =
+        load_item(s->d->net, s->slopes, group ? element_index(g, group) : builtin(g, &ITEM));
     Node *is_flat = either(g, equal(g, slope, number(g, 0)), equal(g, divisor, number(g, 0)));
     Node *scale = choose(g, is_flat, number(g, 0), divide(g, slope, divisor));
     return unless_zero(g, (Context){0}, as_real(g, tabled(s, "scale", s->result->size, scale)));
@@ -59,8 +62,9 @@ static Flow of_spikes(const Seeding *s) {
     const Output *output = s->measured->output;
     Node *divisor = number(g, output->across == ACROSS_MEAN ? (double)output->neurons.count : 1);
     if (same_text(output->stat, "rate"))
-        divisor = multiply(g, divisor,
-                           times(g, count_samples(g, output->window, builtin(g, &TICK)), s->d->net->dt));
+        divisor =
+            multiply(g, divisor,
+                     times(g, count_samples(g, output->window, builtin(g, &TICK)), s->d->net->dt));
     return scaled(s, divisor);
 }
 
@@ -75,10 +79,10 @@ static const Group *pairs_of(Differentiation *d, const Output *output) {
         targets[k] = (int32_t)(kept ? kept[k / count] : k / count);
     }
     Group *population = (Group *)output->group;
-    return add_own_projection(
-        d, (Group){formatted(d->arena, "%s:pairs", output->name), .size = size, .from = population,
-                   .to = population, .connect = CONNECT_PAIRS, .sources = sources,
-                   .targets = targets, .synapses = size, .capacity = size});
+    return add_own_projection(d, (Group){formatted(d->arena, "%s:pairs", output->name),
+                                         .size = size, .from = population, .to = population,
+                                         .connect = CONNECT_PAIRS, .sources = sources,
+                                         .targets = targets, .synapses = size, .capacity = size});
 }
 
 /* With y the deviations and S their summed squares, r_ij changes with a sample of i by
@@ -99,7 +103,8 @@ static Flow of_correlation(const Seeding *s) {
                        divide(g, multiply(g, slope, load_item(d->net, s->result, item)), own)};
     const Group *pairs = pairs_of(d, output);
     for (int k = 0; k < COUNT_OF(factors); k++) {
-        Node *factor = choose(g, either(g, equal(g, i, j), equal(g, slope, zero)), zero, factors[k]);
+        Node *factor =
+            choose(g, either(g, equal(g, i, j), equal(g, slope, zero)), zero, factors[k]);
         const Variable *table = add_formula(d, output->name, k ? "by_own" : "by_other", KIND_TABLE,
                                             NULL, count * count, factor);
         factors[k] = as_real(g, load_item(d->net, table, element_index(g, pairs)));
@@ -152,15 +157,21 @@ static const Measured *measured_for(const Differentiation *d, const Output *outp
 /* NULL if the loss does not depend on the output. */
 static const Variable *table_of_slopes(Differentiation *d, const Output *output) {
     const Variable *result = result_of(d, output), *weights = map_get(&d->weights, output);
-    Node *slope = sparse_add(d->g, weights ? load_item(d->net, weights, builtin(d->g, &ITEM)) : NULL,
-                             map_get(&d->slopes, result));
-    return slope ? add_formula(d, output->name, "slope", KIND_TABLE, NULL, result->size, slope) : NULL;
+    Node *slope =
+        sparse_add(d->g, weights ? load_item(d->net, weights, builtin(d->g, &ITEM)) : NULL,
+                   map_get(&d->slopes, result));
+    return slope ? add_formula(d, output->name, "slope", KIND_TABLE, NULL, result->size, slope)
+                 : NULL;
 }
 
 static void add_weights(Differentiation *d, const LossTerm *term) {
     const Variable *result = result_of(d, term->output);
-    Variable weights = {formatted(d->arena, "grad.%s", result->name), KIND_WEIGHT, TYPE_DOUBLE,
-                        result->size, .per_simulation = true, .shape = result->shape,
+    Variable weights = {formatted(d->arena, "grad.%s", result->name),
+                        KIND_WEIGHT,
+                        TYPE_DOUBLE,
+                        result->size,
+                        .per_simulation = true,
+                        .shape = result->shape,
                         .value = stored_number(d->net, term->weight)};
     map_put(&d->weights, term->output, add_variable(d->net, weights));
 }
@@ -176,7 +187,8 @@ void seed_measures(Differentiation *d) {
                            unless_zero(d->g, (Context){0}, read_variable(d->net, slopes)));
     }
     FOR_EACH (output, d->net->outputs) {
-        const Variable *slopes = output->section == SECTION_MEASURE ? table_of_slopes(d, output) : NULL;
+        const Variable *slopes =
+            output->section == SECTION_MEASURE ? table_of_slopes(d, output) : NULL;
         if (slopes)
             seed_measure(d, measured_for(d, output), slopes);
     }

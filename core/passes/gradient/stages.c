@@ -99,7 +99,8 @@ static void accumulate(Reversal *r, Node *term, Flow flow) {
     if (!found) {
         const char *name = term->op == OP_READ ? ((const Variable *)term->subject)->name : "term";
         found = NEW(d->arena, Accumulator);
-        *found = (Accumulator){term, flow.context, .sum = add_own_state(d, name, "sum", d->g->real, group)};
+        *found = (Accumulator){term, flow.context,
+                               .sum = add_own_state(d, name, "sum", d->g->real, group)};
         if (d->g->real == TYPE_FLOAT && !(group && is_projection(group)))
             found->total = add_formula(d, name, "total", KIND_WORKSPACE, group, 1, NULL);
         PUSH(d->arena, d->accumulators, found);
@@ -166,10 +167,12 @@ static void reverse_step(Reversal *r, const Step *step) {
     Differentiation *d = r->d;
     Graph *g = d->g;
     const Assign *assign = &step->assign;
-    Flow flow = {{.group = step->group}, adjoint_after(d, step), and_also(g, step->guard, assign->when)};
+    Flow flow = {
+        {.group = step->group}, adjoint_after(d, step), and_also(g, step->guard, assign->when)};
     Node *value = assign->value, *zero = typed_constant(g, flow.value->type, 0);
     if (assign->update == UPDATE_SET)
-        change(r, flow.value, flow.when ? choose(g, flow.when, zero, present(r, flow.value)) : zero);
+        change(r, flow.value,
+               flow.when ? choose(g, flow.when, zero, present(r, flow.value)) : zero);
     if (assign->to->type == TYPE_BOOL) {
         const Surrogate *surrogate = surrogate_of(d, step->group);
         flow.value = multiply(g, flow.value, rewrite(&d->inlined, surrogate->slope));
@@ -216,7 +219,8 @@ static void reverse_trigger(Reversal *r, const Group *projection, int place) {
     refuse_settings(projection);
     Node *delay = any->guard->operands[0];
     Node *was_running = is_constant(delay, 0) ? NULL : at_most(g, delay, builtin(g, &ROW_BACK));
-    send_back(r, fired, projection, delay, settled(g, (Flow){.value = amount, .when = was_running}));
+    send_back(r, fired, projection, delay,
+              settled(g, (Flow){.value = amount, .when = was_running}));
 }
 
 /* What later ticks have sent back to a value of this one is complete when that is reached. */

@@ -31,8 +31,8 @@ static const Variable *column_of(Differentiation *d, const Node *leaf, Node *val
     if (column)
         return column;
     const char *name = leaf->op == OP_READ ? ((const Variable *)leaf->subject)->name
-                       : group              ? group->name
-                                            : "across";
+                       : group             ? group->name
+                                           : "across";
     column = add_variable(d->net, (Variable){formatted(d->arena, "%s:tape", name), KIND_WORKSPACE,
                                              value->type == TYPE_BOOL ? TYPE_INT : value->type,
                                              group ? group->size : 1, .per_simulation = true});
@@ -42,7 +42,8 @@ static const Variable *column_of(Differentiation *d, const Node *leaf, Node *val
         d->taping[place] = new_titled_stage(d->net, "Write the tape", builtin(g, &IS_TAPING));
         d->taping[place]->is_output = true;
     }
-    Node *item = item_in_row(g, group, builtin(g, &ROW_THERE), group ? element_index(g, group) : NULL);
+    Node *item =
+        item_in_row(g, group, builtin(g, &ROW_THERE), group ? element_index(g, group) : NULL);
     push_assign(g, &clause_for(d->net, d->taping[place], group, false)->assigns,
                 (Assign){column, value, .index = item});
     return column;
@@ -51,7 +52,8 @@ static const Variable *column_of(Differentiation *d, const Node *leaf, Node *val
 static Node *taped(Differentiation *d, Node *leaf, int place) {
     Graph *g = d->g;
     const Group *group = leaf->group;
-    Node *item = item_in_row(g, group, builtin(g, &ROW_BACK), group ? element_index(g, group) : NULL);
+    Node *item =
+        item_in_row(g, group, builtin(g, &ROW_BACK), group ? element_index(g, group) : NULL);
     return convert(g, load_item(d->net, column_of(d, leaf, leaf, place), item), leaf->type);
 }
 
@@ -70,21 +72,24 @@ static int place_of_version(const Differentiation *d, const Variable *variable, 
 }
 
 /* A source's item of the row so many ticks ago. With one delay for all, the source reads it. */
-static Node *earlier(Differentiation *d, const Variable *column, const Group *projection, Node *age) {
+static Node *earlier(Differentiation *d, const Variable *column, const Group *projection,
+                     Node *age) {
     Graph *g = d->g;
     const Group *source = projection->from;
     d->tape->margin = max64(d->tape->margin, projection->max_delay);
     Node *row = subtract(g, builtin(g, &ROW_BACK), age_within_run(g, age));
     Node *neuron = element_index(g, source);
     if (age->group)
-        return load_item(d->net, column, item_in_row(g, source, row, at_source(g, projection, neuron)));
+        return load_item(d->net, column,
+                         item_in_row(g, source, row, at_source(g, projection, neuron)));
     return at_source(g, projection, load_item(d->net, column, item_in_row(g, source, row, neuron)));
 }
 
 static Node *past_value(const Reading *r, const Node *past) {
     const Variable *line = past->subject;
     const Step *step = last_write(r->d, line, r->place);
-    const Variable *column = column_of(r->d, read_variable(r->d->net, line), step->assign.value, step->stage);
+    const Variable *column =
+        column_of(r->d, read_variable(r->d->net, line), step->assign.value, step->stage);
     return earlier(r->d, column, past->group, past->operands[0]);
 }
 
@@ -93,8 +98,7 @@ static Node *has_arrived(const Reading *r, const Node *arrives) {
     Graph *g = d->g;
     const Variable *fired = d->tick->fired[arrives->group->from->id];
     Node *leaf = read_variable(d->net, fired);
-    const Variable *column = column_of(d, leaf, leaf,
-                                       place_of_version(d, fired, r->place));
+    const Variable *column = column_of(d, leaf, leaf, place_of_version(d, fired, r->place));
     Node *age = arrives->operands[0];
     Node *spike = convert(g, earlier(d, column, arrives->group, age), TYPE_BOOL);
     return is_constant(age, 0) ? spike : both(g, spike, at_most(g, age, builtin(g, &ROW_BACK)));
@@ -104,9 +108,8 @@ static Node *has_arrived(const Reading *r, const Node *arrives) {
 static const Variable *variable_read_by(const Node *node) {
     if (node->op == OP_READ)
         return node->subject;
-    const Variable *compared = node->op == OP_LESS && node->operands[1]->op == OP_READ
-                                   ? node->operands[1]->subject
-                                   : NULL;
+    const Variable *compared =
+        node->op == OP_LESS && node->operands[1]->op == OP_READ ? node->operands[1]->subject : NULL;
     return compared && compared->domain == DOMAIN_DEADLINE ? compared : NULL;
 }
 

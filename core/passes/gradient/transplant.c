@@ -34,10 +34,15 @@ static Variable *add_to_network(Transplant *t, Variable variable) {
 }
 
 static Variable borrowed(const Transplant *t, const Variable *lender, Kind kind) {
-    return (Variable){lender->name, kind, lender->type, lender->size, lender->per_simulation,
+    return (Variable){lender->name,
+                      kind,
+                      lender->type,
+                      lender->size,
+                      lender->per_simulation,
                       .rows = lender->rows,
                       .group = lender->position ? NULL : group_for(t, lender->group),
-                      .is_packed = lender->is_packed, .lender = lender};
+                      .is_packed = lender->is_packed,
+                      .lender = lender};
 }
 
 /* The formulas of the way back mean a state's initial value. */
@@ -55,7 +60,8 @@ static Variable *variable_for(Transplant *t, const Variable *variable) {
     Variable copy = *variable;
     copy.group = group_for(t, variable->group);
     if (!is_own(t->d, variable))
-        copy = borrowed(t, variable, variable->kind == KIND_WORKSPACE ? KIND_WORKSPACE : KIND_TABLE);
+        copy =
+            borrowed(t, variable, variable->kind == KIND_WORKSPACE ? KIND_WORKSPACE : KIND_TABLE);
     else if (variable->lender)
         copy = borrowed(t, variable->lender, variable->kind);
     copy.value = is_own(t->d, variable) ? rewrite(&t->in_job, variable->value) : NULL;
@@ -89,8 +95,11 @@ static Variable *mirrored_variable(Transplant *t, const Variable *variable) {
         return known;
     const Group *projection = variable->group, *mirror = mirror_for(t, projection);
     const Variable *original = variable_for(t, variable);
-    Variable copy = {formatted(t->net->arena, "%s:mirror", variable->name), original->kind,
-                     variable->type, .per_simulation = variable->per_simulation, .group = mirror,
+    Variable copy = {formatted(t->net->arena, "%s:mirror", variable->name),
+                     original->kind,
+                     variable->type,
+                     .per_simulation = variable->per_simulation,
+                     .group = mirror,
                      .value = original->value};
     if (original->kind == KIND_STATE)
         PUSH(t->net->arena, t->twinned, (Variable *)variable);
@@ -166,7 +175,8 @@ static Node *into_network(Rewrite *pass, Node *node) {
     default: break;
     }
     if (has_class(node, CLASS_ATOM))
-        refuse("/gradient", "'%s' has no gradient yet; remove it, or 'gradient'", op_info[node->op].name);
+        refuse("/gradient", "'%s' has no gradient yet; remove it, or 'gradient'",
+               op_info[node->op].name);
     return rewrite_operands(pass, node);
 }
 
@@ -187,7 +197,8 @@ static void copy_groups(Transplant *t, Groups groups, Groups *copies) {
 
 static Cable *moved_cable(Transplant *t, const Cable *cable) {
     Cable *moved = NEW(t->net->arena, Cable);
-    *moved = (Cable){.parents = cable->parents, .conductance = rewrite(&t->in_tick, cable->conductance)};
+    *moved =
+        (Cable){.parents = cable->parents, .conductance = rewrite(&t->in_tick, cable->conductance)};
     return moved;
 }
 
@@ -199,7 +210,8 @@ static void copy_network(Transplant *t) {
     net->populations = net->projections = (Groups){0};
     net->outputs.count = net->scores.count = 0;
     net->numbers = NULL;
-    net->status = add_variable(net, (Variable){"flags", KIND_STATUS, TYPE_INT, .per_simulation = true});
+    net->status =
+        add_variable(net, (Variable){"flags", KIND_STATUS, TYPE_INT, .per_simulation = true});
     copy_groups(t, draft->populations, &net->populations);
     copy_groups(t, draft->projections, &net->projections);
     net->simulation = rewrite(&t->in_tick, forward->simulation);
@@ -234,9 +246,12 @@ Tick *way_back(const Differentiation *d) {
     Arena *arena = d->arena;
     Graph *g = d->g;
     const Network *draft = d->draft;
-    Transplant t = {d, NEW(arena, Network), g,
+    Transplant t = {d,
+                    NEW(arena, Network),
+                    g,
                     NEW_ARRAY(arena, Group *, draft->populations.count + draft->projections.count),
-                    {.arena = arena}, {.arena = arena},
+                    {.arena = arena},
+                    {.arena = arena},
                     .in_tick = rewrite_pass(g, into_network, &t),
                     .in_job = rewrite_pass(g, into_network, &t),
                     .in_mirror = rewrite_pass(g, into_mirror, &t)};
@@ -246,7 +261,8 @@ Tick *way_back(const Differentiation *d) {
     Tick *tick = NEW(arena, Tick);
     *tick = (Tick){t.net, .fired = NEW_ARRAY(arena, Variable *, draft->populations.count)};
     FOR_EACH (stage, d->stages)
-        PUSH(arena, tick->stages, new_titled_stage(t.net, stage->title, rewrite(&t.in_tick, stage->guard)));
+        PUSH(arena, tick->stages,
+             new_titled_stage(t.net, stage->title, rewrite(&t.in_tick, stage->guard)));
     move_assigns(&t, tick->stages, NULL);
     for (int k = 0; k < t.twinned.count; k++)
         move_assigns(&t, tick->stages, t.twinned.items[k]);

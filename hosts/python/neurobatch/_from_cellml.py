@@ -88,7 +88,7 @@ def _convert_rates(document: Any, time: Any, model: Any) -> None:
         variables = [
             variable
             for variable in model[component.name()].variables()
-            if variable.is_state() or variable.rhs().contains_type(myokit.Derivative)
+            if variable.is_state() or any(read.is_derivative() for read in variable.rhs().references())
         ]
         if not variables:
             continue

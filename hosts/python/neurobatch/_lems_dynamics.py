@@ -200,7 +200,9 @@ class Dynamics:
             elif not isinstance(action, StateAssignment):
                 if action.regime not in regimes:
                     raise InvalidError(f"{instance} has no Regime '{action.regime}'")
-                statements.append(_assign(self._regimes[instance], str(list(regimes.keys()).index(action.regime)), guard))
+                statements.append(
+                    _assign(self._regimes[instance], str(list(regimes.keys()).index(action.regime)), guard)
+                )
                 for entry in _handlers(regimes[action.regime], OnEntry):
                     statements += self._act(instance, entry, guard)
         return statements

@@ -95,7 +95,9 @@ class Instance:
                 yield Instance(self.group, child, self, child.tag, slots[child.tag].type)
                 continue
             lineage = document.type(child.type).lineage
-            fitting = [child.tag] * (child.tag in slots) + [s.name for t in lineage for s in slots.values() if s.type == t]
+            fitting = [child.tag] * (child.tag in slots) + [
+                s.name for t in lineage for s in slots.values() if s.type == t
+            ]
             if not fitting:
                 raise InvalidError(f"{self} has no place for {child}")
             yield Instance(self.group, child, self, fitting[0])
@@ -211,8 +213,12 @@ class Instance:
                 if not (parts := _STEP.fullmatch(step)):
                     raise InvalidError(f"{self}: the step '{step}' of a path is not supported")
                 children = [child for instance in found for child in instance.children]
-                found = [c for c in children if c.slot == parts["name"]] or [c for c in children if c.component.id == parts["name"]]
-                found = [c for c in found if not parts["key"] or c.component.attributes.get(parts["key"]) == parts["value"]]
+                found = [c for c in children if c.slot == parts["name"]] or [
+                    c for c in children if c.component.id == parts["name"]
+                ]
+                found = [
+                    c for c in found if not parts["key"] or c.component.attributes.get(parts["key"]) == parts["value"]
+                ]
         return found
 
     def single(self, steps: list[str]) -> "Instance":

@@ -193,7 +193,11 @@ def morphology(
 
     `axial_resistivity` is in ohm cm, and `capacitance` in uF/cm^2.
     """
-    for name, value in {"axial_resistivity": axial_resistivity, "capacitance": capacitance, "d_lambda": d_lambda}.items():
+    for name, value in {
+        "axial_resistivity": axial_resistivity,
+        "capacitance": capacitance,
+        "d_lambda": d_lambda,
+    }.items():
         refuse_units(value, name)
         if not 0 < value < math.inf:
             raise InvalidError(f"{name} must be a number above 0, not {value}")

@@ -70,12 +70,16 @@ class Cell:
         written = self._morphology.tagged("segment")
         below: dict[int | None, list[Component]] = {}
         for segment in written:
-            below.setdefault(next((link.whole("segment") for link in segment.tagged("parent")), None), []).append(segment)
+            below.setdefault(next((link.whole("segment") for link in segment.tagged("parent")), None), []).append(
+                segment
+            )
         segments: dict[int, _Segment] = {}
         waiting: list[tuple[int | None, Component]] = [(None, root) for root in below.pop(None, [])[:1]]
         while waiting:
             parent, segment = waiting.pop()
-            fraction = 1.0 if parent is None else read_fraction(self.document, segment.tagged("parent")[0], "fractionAlong", 1)
+            fraction = (
+                1.0 if parent is None else read_fraction(self.document, segment.tagged("parent")[0], "fractionAlong", 1)
+            )
             if parent is None or segment.tagged("proximal"):
                 near = point(segment, "proximal")
             else:
@@ -114,7 +118,9 @@ class Cell:
         for number, segment in self._segments.items():
             run = runs.setdefault(owners[number].id if number in owners else number, [])
             if run and (segment.parent, segment.fraction) != (run[-1], 1):
-                raise InvalidError(f"{owners[number]} is marked as unbranched, but segment {number} does not continue it")
+                raise InvalidError(
+                    f"{owners[number]} is marked as unbranched, but segment {number} does not continue it"
+                )
             run.append(number)
         return {self._make_section(run, owners.get(run[0])): run for run in runs.values()}
 
@@ -202,9 +208,13 @@ class Cell:
         value = _one(self.document, variable, "inhomogeneousValue")
         if variable["parameter"] not in ("condDensity", "permeability"):
             raise InvalidError(f"{part} varies {variable['parameter']}, which is not supported")
-        plain = Component(part.type.replace("NonUniform", ""), part.attributes | {"segmentGroup": variable["segmentGroup"]}, [])
+        plain = Component(
+            part.type.replace("NonUniform", ""), part.attributes | {"segmentGroup": variable["segmentGroup"]}, []
+        )
         name = value["inhomogeneousParameter"]
-        symbols = {p["variable"] for g in self._groups.values() for p in g.tagged("inhomogeneousParameter") if p.id == name}
+        symbols = {
+            p["variable"] for g in self._groups.values() for p in g.tagged("inhomogeneousParameter") if p.id == name
+        }
         made: dict[str, str] = {}
 
         def read(symbol: str) -> str:
@@ -246,7 +256,9 @@ class Cell:
             self._place(part, {section for section, winner in chosen.items() if winner is part})
         self._place_mechanisms([part for side in self._biophysics.parts() for part in side.parts()])
         # An empty one is common, and NeuroML has no type for it.
-        self._biophysics.children = [p for p in self._biophysics.children if p.tag != "extracellularProperties" or p.parts()]
+        self._biophysics.children = [
+            p for p in self._biophysics.children if p.tag != "extracellularProperties" or p.parts()
+        ]
         others = [p for p in self.component.children if not p.tag.startswith(("morphology", "biophysicalProperties"))]
         whole = Component(self.component.type, {"id": self.component.id}, [self._biophysics, *others])
         whole.given["surfaceArea"] = [float(part.area) * 1e-12 for part in self.tree] * self.count
@@ -258,7 +270,9 @@ class Cell:
         axial = (1e-6 * conductances(self.tree)).tolist() * self.count
         return {
             "of": root.own("v"),
-            "parent": [-1 if part.parent < 0 else k * size + part.parent for k in range(self.count) for part in self.tree],
+            "parent": [
+                -1 if part.parent < 0 else k * size + part.parent for k in range(self.count) for part in self.tree
+            ],
             "conductance": root.group.parameter("axialConductance", axial),
             "capacitance": f"{root.own('surfaceArea')} * ({' + '.join(specific)})",
         }

@@ -21,7 +21,9 @@ _CONNECTIONS = {
     "inputList": ("input", "inputW"),
 }
 _POPULATIONS = ("population", "populationList")
-_CELL_PATH = re.compile(r"(?:\.\.?/)?(?P<population>[^/[]+)(?:\[(?P<index>\d+)\]|/(?P<id>\d+)(?:/[^/]+)?)/?(?P<rest>.*)")
+_CELL_PATH = re.compile(
+    r"(?:\.\.?/)?(?P<population>[^/[]+)(?:\[(?P<index>\d+)\]|/(?P<id>\d+)(?:/[^/]+)?)/?(?P<rest>.*)"
+)
 
 
 @dataclass(eq=False)
@@ -141,7 +143,9 @@ class Network:
         spikes = component.tagged("spike") if component.type in ("spikeArray", "timedSynapticInput") else []
         times = [self.document.quantity(spike, "time", "time") for spike in spikes]
         starts = [float(f"{max(math.ceil(time / self.dt - 1e-6) - 1, 0) * self.dt:.15g}") for time in times]
-        rest = replace(component, children=[child for child in component.children if child.tag != "spike" or not spikes])
+        rest = replace(
+            component, children=[child for child in component.children if child.tag != "spike" or not spikes]
+        )
         return rest, [[start, neuron] for start in starts for neuron in range(size)]
 
     def _add_population(self, name: str, component: Component, ids: list[int]) -> None:
@@ -218,7 +222,9 @@ class Network:
                 raise InvalidError(f"{projection.root} reads peer/{name}; only the peer's cell is supported")
             return found
 
-        group = Group(self.document, {"temperature"} & self.taken, outer, peer=peer if projection.role == "peer" else None)
+        group = Group(
+            self.document, {"temperature"} & self.taken, outer, peer=peer if projection.role == "peer" else None
+        )
         component, times = self._given_spikes(projection.component, 1)
         root = projection.root = Instance(group, replace(component, given={"weight": projection.weights}))
         if not isinstance(root.variables.get("weight"), Property):
