@@ -5,28 +5,30 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 DOC = Path(__file__).resolve().parent.parent / "doc"
-SERIES = {"neurobatch": "#1f6fb2", "hand-written CUDA": "#8a939b", "JAX": "#d9a441"}
+PEERS = {"over hand-written CUDA": "#8a939b", "over JAX": "#1f6fb2"}
 
 
-def read_speeds() -> dict[str, list[float]]:
-    """Of the workloads that have a hand-written kernel."""
+def read_ratios() -> dict[str, list[str]]:
+    """By workload. A peer that does not run it has an empty cell."""
     table = (DOC / "performance.md").read_text().split("| Workload |")[1].split("\n\n")[0]
-    rows = [[cell.strip(" `") for cell in line.split("|")[1:5]] for line in table.splitlines()[2:]]
-    return {row[0]: [float(cell) for cell in row[1:]] for row in rows if all(row)}
+    rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:]]
+    return {row[0]: row[-2:] for row in rows}
 
 
 def main() -> None:
-    speeds = read_speeds()
-    figure, axes = plt.subplots(figsize=(7.5, 2.9), layout="constrained")
-    for k, (label, colour) in enumerate(SERIES.items()):
-        places = [place + 0.27 * (k - 1) for place in range(len(speeds))]
-        bars = axes.bar(places, [row[k] / row[1] for row in speeds.values()], 0.26, label=label, color=colour)
-        axes.bar_label(bars, [f"{row[k]:.0f}" for row in speeds.values()], fontsize=8)
-    axes.set_xticks(range(len(speeds)), list(speeds))
-    axes.set(ylabel="speed over hand-written CUDA", ylim=(0, 1.7))
-    axes.set_title("One H200; the numbers are $10^9$ neuron-ticks a second", fontsize=10)
+    ratios = read_ratios()
+    figure, axes = plt.subplots(figsize=(8.5, 3.2), layout="constrained")
+    for k, (label, colour) in enumerate(PEERS.items()):
+        cells = {place + 0.4 * k - 0.2: row[k] for place, row in enumerate(ratios.values()) if row[k]}
+        heights = [float(cell) - 1 for cell in cells.values()]
+        bars = axes.bar(list(cells), heights, 0.38, bottom=1, label=label, color=colour)
+        axes.bar_label(bars, list(cells.values()), fontsize=7)
+    axes.axhline(1, color="black", linewidth=0.8)
+    axes.set(ylabel="neurobatch's speed, on one H100", yscale="log", ylim=(0.35, 45))
+    axes.set_yticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+    axes.set_xticks(range(len(ratios)), list(ratios), rotation=30, ha="right")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(ncols=3, frameon=False, loc="upper right", fontsize=9)
+    axes.legend(ncols=2, frameon=False, loc="upper right", fontsize=9)
     figure.savefig(DOC / "images/speed.png", dpi=100)
 
 

@@ -28,7 +28,7 @@ typedef struct Forest {
 
 static void enqueue(Forest *f, int32_t node) {
     int32_t children = f->vertices[node].children;
-    if (children < COUNT_OF(f->waiting)) {
+    if (children == 0 || children == 1) {
         Queue *queue = &f->waiting[children];
         queue->nodes[(queue->first + queue->count++) % f->size] = node;
     }

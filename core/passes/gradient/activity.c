@@ -93,7 +93,7 @@ void find_varied(Differentiation *d, Activity *activity, bool through_tests) {
 
 /* Notes the variables under a node in `needed`, and the nodes on the way too. */
 static void need(Activity *a, Node *node) {
-    if (!rewrite(&a->varies, node) || map_get(&a->needed, node))
+    if (!node || !rewrite(&a->varies, node) || map_get(&a->needed, node))
         return;
     map_put(&a->needed, node, node);
     const Variable *variable = variable_under(a->d, node);
