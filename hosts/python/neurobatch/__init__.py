@@ -36,6 +36,7 @@ __all__ = [
     "UnknownNameError",
     "WrongStateError",
     "WrongVersionError",
+    "fit",
     "from_cellml",
     "from_neuroml",
     "library_path",
@@ -55,6 +56,7 @@ __all__ = [
 # The rest is imported on first use: NumPy and xarray would delay the command `neurobatch` by a second.
 if TYPE_CHECKING:
     from ._batch import Batch, plan
+    from ._fit import fit
     from ._frame import Frame
     from ._from_cellml import from_cellml
     from ._from_neuroml import from_neuroml

@@ -31,15 +31,15 @@ _LIST_OR_FILE = f"({_VALUE}|{_GROUP}/(connect/pairs|spike/times)|/batch/[0-9]+/s
 _INPUT, _AXIS = "/inputs/[^/]+", "/batch/[0-9]+"
 
 # The keys whose objects have the user's names as keys. In those, "file" is a name like any other.
-_SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
-_SECTIONS |= {"record", "measure", "readouts", "scores", "actions"}
+SECTIONS = {"models", "populations", "projections", "inputs", "parameters", "state", "set"}
+SECTIONS |= {"record", "measure", "readouts", "scores", "actions"}
 
 
 def _is_path(place: str) -> bool:
     *keys, last = place.split("/")
     has_names = False
     for key in keys:
-        has_names = not has_names and key in _SECTIONS
+        has_names = not has_names and key in SECTIONS
     return last == "file" and not has_names
 
 

@@ -14,7 +14,7 @@ _RESERVED = re.compile(r"t|dt|pi|i|j|N|N_pre|N_post|pre|post|and|or|not|status|s
 def require(extra: str, *modules: str) -> None:
     for module in modules:
         if not importlib.util.find_spec(module):
-            raise Error(f"this importer needs {module}; install it with: pip install 'neurobatch[{extra}]'")
+            raise Error(f"this needs {module}; install it with: pip install 'neurobatch[{extra}]'")
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -4,15 +4,18 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from . import _dlpack
 from ._batch import Batch
+from ._candidates import with_candidates
+from ._config import Source
 from ._errors import InvalidError
-from ._handle import Description
+from ._handle import Description, Options, warn
+from ._source import describe_plan, read_config
 from ._units import refuse_units
 
 
@@ -112,6 +115,16 @@ def _to_numpy(matrix: Any) -> np.ndarray:
     return np.asarray(matrix, np.float64)
 
 
+def _open_with_rows(source: Source, parameters: Sequence[str], rows: int, options: Options) -> tuple[Batch, str]:
+    config = read_config(source, None, options)
+    description = describe_plan(config, options)
+    warn(description["warnings"])
+    widened, axis = with_candidates(
+        config, description, dict.fromkeys(parameters, np.ones(rows)), options, is_noise_shared=False
+    )
+    return Batch._quietly(widened, options), axis
+
+
 class Simulator:
     """The function from a [rows, parameters] matrix to a [rows, features] matrix that optimisers and sbi expect.
 
@@ -120,23 +133,33 @@ class Simulator:
     states or records that come out, flattened and side by side.
 
     A row is one simulation, or with `axis` one entry of that axis, whose features then cover the other axes too.
+    Given a configuration and no `axis`, it makes a batch of `rows` copies of that one, and a row is a copy.
     Any number of rows is taken, a batchful at a time. Each batchful runs for `time` (by default the configuration's
     duration) with fresh noise, or always with that of `run`.
     """
 
     def __init__(
         self,
-        batch: Batch,
+        batch: Batch | Source,
         parameters: str | Sequence[str],
         features: str | Sequence[str],
         *,
         axis: str | None = None,
         time: float | None = None,
         run: int | None = None,
+        rows: int = 256,
+        **options: Unpack[Options],
     ) -> None:
+        parameters = [parameters] if isinstance(parameters, str) else parameters
+        if isinstance(batch, Batch):
+            if options:
+                raise TypeError(f"an open Batch has its options already; remove {', '.join(options)}")
+        elif axis is None and parameters:
+            batch, axis = _open_with_rows(batch, parameters, rows, options)
+        else:
+            batch = Batch(batch, **options)
         description = batch.describe()
         self._batch, self._arrays = batch, description["arrays"]
-        parameters = [parameters] if isinstance(parameters, str) else parameters
         self._targets = [_read_target(batch, self._arrays, text) for text in parameters]
         self._features = [features] if isinstance(features, str) else list(features)
         for name in self._features:
@@ -151,6 +174,20 @@ class Simulator:
     def parameters(self) -> list[str]:
         """The name of each column that goes in."""
         return [column for target in self._targets for column in target.columns]
+
+    @property
+    def features(self) -> list[str]:
+        """The name of each column that comes out. A row's simulations are the first index, if it has several."""
+        names = []
+        for name in self._features:
+            array = self._arrays[name]
+            shape = [size for dim, size in zip(array["dims"], array["shape"], strict=True) if dim != "simulation"]
+            if -1 in shape:
+                stop = min(self._ticks, array.get("to") or self._ticks)
+                shape[0] = len(range(array["from"], stop, array["every"]))
+            shape = [self._rows.shape[1]] * (self._rows.shape[1] > 1) + shape * (math.prod(shape) != 1)
+            names += _element_names(name, shape)
+        return names
 
     def __call__(self, matrix: Any) -> Any:
         """One vector gives one vector. Named columns go by name. The result has the library and device of `matrix`."""
