@@ -28,9 +28,9 @@ static Node *seen_from_end(Rewrite *pass, Node *node) {
 }
 
 void start_separating(Separator *s) {
-    static Op ends[] = {OP_PRE, OP_POST};
-    s->at_source = rewrite_pass(s->g, seen_from_end, &ends[0]);
-    s->at_target = rewrite_pass(s->g, seen_from_end, &ends[1]);
+    static const Op ends[] = {OP_PRE, OP_POST};
+    s->at_source = rewrite_pass(s->g, seen_from_end, (void *)&ends[0]);
+    s->at_target = rewrite_pass(s->g, seen_from_end, (void *)&ends[1]);
     s->done = (Map){.arena = s->g->arena};
 }
 

@@ -31,7 +31,7 @@ def test_the_tick_is_dumped_after_each_pass(files):
 def test_the_page_quotes_the_ticks(files):
     built, inlined = blocks(PAGE.read_text(), "text")[:2]
     assert built in files["tick-0-built.txt"]
-    assert inlined in files["tick-3-inline_temporaries.txt"]
+    assert inlined in files["tick-5-inline_temporaries.txt"]
 
 
 def test_the_source_has_the_names_that_the_page_shows(files):

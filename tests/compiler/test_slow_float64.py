@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from simulate import open_batch
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
-WORKLOADS = ["hh", "pyloric", "izhikevich", "ctrnn", "sparse", "adex", "song", "plastic", "whole_brain", "kuramoto"]
+WORKLOADS = ["hh", "pyloric", "izhikevich", "sparse", "adex", "song", "plastic", "whole_brain", "kuramoto"]
 STIMULATED = {
     "version": 1,
     "dt": 0.025,
@@ -50,6 +50,14 @@ def float64_instructions(loop):
 def test_workload(name, tmp_path):
     config = json.loads((SOURCE / f"bench/{name}.json").read_text())
     assert not float64_instructions(tick_loop(config, tmp_path))
+
+
+def test_inputs_are_read_in_float64_only_once_in_32_ticks(tmp_path):
+    loop = "\n".join(tick_loop(json.loads((SOURCE / "bench/ctrnn.json").read_text()), tmp_path))
+    rest, branches = re.subn(
+        r"and\.b32[^;]*, 31;\s+setp\.ne[^;]*;\s+@\S+ bra\s+(\S+);.*?\n\1:", "", loop, flags=re.DOTALL
+    )
+    assert branches == 1 and not float64_instructions(rest.splitlines())
 
 
 def test_stimuli_and_ordinary_measures(tmp_path):

@@ -114,7 +114,8 @@ def test_what_is_sound_gets_none(config):
 
 @pytest.mark.parametrize("path", [*SOURCE.glob("examples/*.json"), *SOURCE.glob("bench/*.json")], ids=lambda p: p.name)
 def test_examples_and_workloads_get_none(path):
-    assert warnings_of(json.loads(path.read_text()), path.parent) == []
+    warnings = warnings_of(json.loads(path.read_text()), path.parent)
+    assert [text for text in warnings if "memory_limit" not in text] == []  # which depends on the machine
 
 
 def test_the_count_of_nan_is_the_devices_own():

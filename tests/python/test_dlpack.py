@@ -106,6 +106,6 @@ def test_work_that_a_producer_orders_before_our_stream_is_waited_for():
                 return memory.__dlpack__()
 
         array = _arrays.source(Producer())
-        pushed, misuses = (C.c_int * 11).in_dll(C.CDLL("libcuda.so.1"), "standin")[9:]
+        pushed, misuses = (C.c_int * 2).in_dll(C.CDLL("libcuda.so.1"), "standin")
         print(array.memory == _abi.CUDA, array.data == address.value, (memory == numbers).all(), pushed, misuses)"""
     assert python("-c", script, env=ENVIRONMENT | {"LD_LIBRARY_PATH": str(standin)}) == "True True True 0 0\n"

@@ -18,6 +18,9 @@ typedef struct Card {
 
 /* Exported as `standin`. */
 typedef struct Standin {
+    /* These two come first, where test_dlpack.py reads them. */
+    _Atomic int pushed;  /* contexts, on all threads */
+    _Atomic int misuses; /* calls without a context, or with bad arguments */
     int version, cards;
     int fail_at, fail_with; /* the call with this number gives this CUresult */
     const char *missing;    /* cuGetProcAddress succeeds for this name, and gives NULL */
@@ -31,8 +34,6 @@ typedef struct Standin {
     double (*launch_seconds)(const void *arguments);
     _Atomic int calls, waits, timings;
     _Atomic int live;    /* allocations, handles and retained contexts */
-    _Atomic int pushed;  /* contexts, on all threads */
-    _Atomic int misuses; /* calls without a context, or with bad arguments */
 } Standin;
 
 extern Standin standin;

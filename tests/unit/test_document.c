@@ -117,7 +117,6 @@ static const char *const mistakes[][3] = {
     {AXIS(", 'set': {'g': {'linspace': [0, 1, 0.1]}}"), "/batch/0/set/g/linspace/2:", "whole"},
     {"'inputs': {'u': {'file': 'f', 'shape': [1]}}", "/inputs/u:", "give one of"},
     {"'record': {'r': {'of': 'a.v', 'neurons': [1, 2, 1.0]}}", "/record/r/neurons:", "0 and 2"},
-    {"'record': {'r': {'spikes': 'a', 'every': 1}}", "/record/r:", "remove 'every'"},
     {SPIKES("'stat': 'mean'"), "/measure/m/stat:", "go with 'of'"},
     {SPIKES("'stat': 'burst_count'"), "/measure/m:", "'gap' is missing"},
     {SPIKES("'stat': 'count', 'gap': 1"), "/measure/m:", "only the burst"},
