@@ -33,7 +33,7 @@ typedef struct Standin {
     /* If set, a generated kernel is not run, and moves the card's clock on by this much. */
     double (*launch_seconds)(const void *arguments);
     _Atomic int calls, waits, timings;
-    _Atomic int live;    /* allocations, handles and retained contexts */
+    _Atomic int live; /* allocations, handles and retained contexts */
 } Standin;
 
 extern Standin standin;
