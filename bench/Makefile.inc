@@ -1,5 +1,5 @@
 noinst_PROGRAMS += bench/bench
-bench_bench_SOURCES = bench/bench.c bench/bench.h bench/host.c bench/workloads.c
+bench_bench_SOURCES = bench/bench.c bench/bench.h bench/gradients.c bench/host.c bench/workloads.c
 bench_bench_CPPFLAGS = $(AM_CPPFLAGS) -DWORKLOAD_FOLDER='"$(abs_srcdir)/bench"'
 bench_bench_LDADD = $(JANSSON_LIBS)
 
@@ -16,6 +16,7 @@ BENCH_FILES += bench/ctrnn.json bench/cycle.json bench/hh.json bench/izhikevich.
 BENCH_FILES += bench/pyloric.json bench/sparse.json bench/stream.json
 BENCH_FILES += bench/brunel.json bench/kuramoto.json bench/plastic.json bench/reservoir.json
 BENCH_FILES += bench/cable.csv bench/cable.json bench/jax_cable.py
+BENCH_FILES += bench/fit_hh.json bench/target.csv bench/train_rnn.json bench/train_snn.json
 BENCH_FILES += bench/song.json bench/whole_brain.json
 EXTRA_DIST += $(BENCH_FILES)
 BUNDLE_FROM_SOURCE += $(BENCH_FILES)

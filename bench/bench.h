@@ -13,12 +13,19 @@ typedef struct Settings {
     json_t *changes;           /* top-level keys that replace a workload's */
 } Settings;
 
+typedef struct Gradient {
+    char *name;
+    nb_array array; /* in float32, on the batch's device */
+} Gradient;
+
 /* A configured workload. */
 typedef struct Run {
     nb_batch *batch;
     json_t *description;
     int64_t simulations, neurons, ticks;
     nb_array check;
+    Gradient *gradients;
+    size_t gradient_count;
 } Run;
 
 typedef struct Library {
@@ -52,10 +59,20 @@ double configure(nb_batch *batch, const json_t *config);
 Run start_run(const Settings *settings, const char *name, const json_t *config);
 void end_run(Run *run);
 int64_t item_count(const nb_array *array);
+/* With the shape that the description gives, and no data. */
+nb_array shaped_as(const Run *run, const char *name, int32_t dtype);
+void *find_function(void *library, const char *name);
 
 double now(void);
 /* Sorts the times. */
 double median(double *times, int count);
+
+/* gradients.c: these do nothing for a workload without `gradient`. */
+void make_room_for_gradients(Run *run, const json_t *config);
+void get_gradients(const Run *run);
+/* The mean absolute value of the first, or 0. */
+double mean_gradient(const Run *run);
+void free_gradients(Run *run);
 
 /* workloads.c: measures a workload and returns its figures; "right" is false if a check failed. */
 json_t *measure_workload(const Settings *settings, const char *name);

@@ -43,7 +43,7 @@ static void beside_program(char path[PATH_MAX], const char *name) {
     free(program);
 }
 
-static void *find_function(void *library, const char *name) {
+void *find_function(void *library, const char *name) {
     void *function = library ? dlsym(library, name) : NULL;
     if (!function)
         die("%s", dlerror());
@@ -157,14 +157,13 @@ int64_t item_count(const nb_array *array) {
     return count;
 }
 
-static nb_array room_for_check(const json_t *description) {
-    json_t *entry = json_object_get(json_object_get(description, "arrays"), "check");
+nb_array shaped_as(const Run *run, const char *name, int32_t dtype) {
+    json_t *entry = json_object_get(json_object_get(run->description, "arrays"), name);
     json_t *shape = json_object_get(entry, "shape");
-    nb_array check = {.dtype = NB_FLOAT64, .ndim = (int64_t)json_array_size(shape)};
-    for (int64_t d = 0; d < check.ndim; d++)
-        check.shape[d] = json_integer_value(json_array_get(shape, (size_t)d));
-    check.data = need(calloc((size_t)item_count(&check), sizeof(double)));
-    return check;
+    nb_array array = {.dtype = dtype, .ndim = (int64_t)json_array_size(shape)};
+    for (int64_t d = 0; d < array.ndim; d++)
+        array.shape[d] = json_integer_value(json_array_get(shape, (size_t)d));
+    return array;
 }
 
 Run start_run(const Settings *settings, const char *name, const json_t *config) {
@@ -178,11 +177,14 @@ Run start_run(const Settings *settings, const char *name, const json_t *config) 
     run.ticks = json_integer_value(json_object_get(run.description, "duration_ticks"));
     if (!run.ticks)
         die("%s needs a duration", name);
-    run.check = room_for_check(run.description);
+    run.check = shaped_as(&run, "check", NB_FLOAT64);
+    run.check.data = need(calloc((size_t)item_count(&run.check), sizeof(double)));
+    make_room_for_gradients(&run, config);
     return run;
 }
 
 void end_run(Run *run) {
+    free_gradients(run);
     nb.finalize(run->batch);
     json_decref(run->description);
     free(run->check.data);

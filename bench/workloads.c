@@ -14,14 +14,27 @@ enum { CYCLE_UNITS = 8, CYCLES_A_REPEAT = 200 };
 static const struct {
     const char *name;
     int64_t simulations;
-    double check;
+    double check, checksum; /* the second of a gradient */
 } known[] = {
-    {"hh", 1 << 20, 5.251},      {"pyloric", 1 << 17, 2.70},    {"izhikevich", 16384, 6.76},
-    {"ctrnn", 65536, 0.4},       {"sparse", 2048, 5.7},         {"stream", 65536, 5.03},
-    {"adex", 8192, 7.52},        {"interneurons", 32768, 5.79}, {"columns", 8192, 7.633},
-    {"song", 4096, 20.7},        {"plastic", 512, 10.6},        {"brunel", 1024, 4.3},
-    {"reservoir", 4096, 0.2271}, {"whole_brain", 8192, 0.3914}, {"kuramoto", 32768, 0.0727},
-    {"cable", 4096, 2.68},
+    {"hh", 1 << 20, 5.251, 0},
+    {"pyloric", 1 << 17, 2.70, 0},
+    {"izhikevich", 16384, 6.76, 0},
+    {"ctrnn", 65536, 0.4, 0},
+    {"sparse", 2048, 5.7, 0},
+    {"stream", 65536, 5.03, 0},
+    {"adex", 8192, 7.52, 0},
+    {"interneurons", 32768, 5.79, 0},
+    {"columns", 8192, 7.633, 0},
+    {"song", 4096, 20.7, 0},
+    {"plastic", 512, 10.6, 0},
+    {"brunel", 1024, 4.3, 0},
+    {"reservoir", 4096, 0.2271, 0},
+    {"whole_brain", 8192, 0.3914, 0},
+    {"kuramoto", 32768, 0.0727, 0},
+    {"cable", 4096, 2.68, 0},
+    {"fit_hh", 65536, 897.3, 23.2},
+    {"train_rnn", 4096, 0.3805, 0.02697},
+    {"train_snn", 512, 0.1352, 0.3506},
 };
 
 static void put(json_t *figures, const char *key, double value) {
@@ -52,22 +65,29 @@ static json_t *figures_of(const Run *run, const char *name) {
                                      "simulations", (json_int_t)run->simulations, "neurons",
                                      (json_int_t)run->neurons, "ticks", (json_int_t)run->ticks));
     put(figures, "check", mean_check(run));
+    if (run->gradient_count)
+        put(figures, "checksum", mean_gradient(run));
     json_object_set(figures, "device_bytes",
                     json_object_get(json_object_get(run->description, "memory"), "device_bytes"));
     return figures;
 }
 
+static bool is_near(double value, double wanted) {
+    return fabs(value - wanted) <= 0.02 * wanted;
+}
+
 /* The known figures hold at full size, and while the equations and the method are unchanged. */
 static void judge(json_t *figures, const Settings *settings, const char *name, const Run *run) {
-    double check = mean_check(run);
+    double check = mean_check(run), checksum = mean_gradient(run);
     size_t harmless = (json_object_get(settings->changes, "compiler") != NULL) +
                       (json_object_get(settings->changes, "precision") != NULL);
     bool comparable = json_object_size(settings->changes) == harmless;
     for (size_t k = 0; comparable && k < sizeof known / sizeof *known; k++)
         if (strcmp(known[k].name, name) == 0 && known[k].simulations == run->simulations)
             json_object_set_new(figures, "right",
-                                json_boolean(fabs(check / known[k].check - 1) <= 0.02));
-    if (!isfinite(check))
+                                json_boolean(is_near(check, known[k].check) &&
+                                             is_near(checksum, known[k].checksum)));
+    if (!isfinite(check + checksum))
         json_object_set_new(figures, "right", json_false());
 }
 
@@ -107,8 +127,13 @@ static double time_pass(Pass *pass) {
     }
     for (int k = 0; k < FRAMES_IN_FLIGHT; k++)
         finish_frame(pass, &frames[(steps + k) % FRAMES_IN_FLIGHT]);
-    get_check(run);
-    return now() - start;
+    get_gradients(run);
+    if (!run->gradient_count)
+        get_check(run);
+    double seconds = now() - start;
+    if (run->gradient_count)
+        get_check(run);
+    return seconds;
 }
 
 static double time_get(Pass *pass) {
