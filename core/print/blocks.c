@@ -114,6 +114,8 @@ static Region *open_elements(Region *region, const Block *block) {
 static void print_body(Region *element, const Block *block) {
     Region *region =
         block->guard ? open_guard(element, print_node(element, block->guard)) : element;
+    if (block->kind == BLOCK_LANES) /* a lane that fails the guard may have no valid indices */
+        as_team(region);
     print_assigns(region, block);
     close_regions(region, element);
 }

@@ -4,23 +4,36 @@
 
 #include "core/base/arena.h"
 
-/* A node, and the neighbours that it has left when its turn comes. It stands in for one that it
- * lacks. A lane with nothing to do has the node -1. */
+enum { LONGEST_RUN = 8, MOST_RANKS = 2 };
+
+/* An unbranched run of nodes with consecutive numbers, and the neighbours that it has left when its
+ * turn comes. Its own end stands in for one that it lacks. */
 typedef struct Elimination {
-    int32_t node, parent, child;
+    int32_t first, parent, child;
+    int32_t rank; /* among the step's runs that have this parent */
 } Elimination;
 
-/* No node takes part in two eliminations of one step. */
+#define IDLE_LANE ((Elimination){.first = -1, .rank = -1})
+
+/* No node that a step eliminates is a neighbour in it. */
+typedef struct ContractionStep {
+    int length; /* of each run */
+    bool has_children;
+    int ranks;
+} ContractionStep;
+
+/* The steps of longer runs come first. */
 typedef struct Contraction {
-    int lanes, steps;
-    int leaf_steps;          /* so many of the first eliminate only leaves */
+    int lanes;
+    LIST(ContractionStep) steps;
     LIST(Elimination) order; /* `lanes` for each step */
 } Contraction;
 
-/* A root's parent is -1. */
-Contraction contract_forest(Arena *arena, const int32_t *parents, int32_t size, int most_lanes);
+/* A root's parent is -1. The lengths of the longer runs add up to at most `room`. */
+Contraction contract_forest(Arena *arena, const int32_t *parents, int32_t size, int most_lanes,
+                            int room);
 
-/* About as many steps as that takes. */
-double contraction_steps(int64_t size, int lanes);
+/* About a lane's instructions for that. */
+double contraction_work(int64_t size, int lanes);
 
 #endif
