@@ -119,6 +119,7 @@ core_libcore_la_SOURCES += core/passes/gradient/differentiate.c
 core_libcore_la_SOURCES += core/passes/gradient/draft.c
 core_libcore_la_SOURCES += core/passes/gradient/formulas.c
 core_libcore_la_SOURCES += core/passes/gradient/gradient.h
+core_libcore_la_SOURCES += core/passes/gradient/outer.c
 core_libcore_la_SOURCES += core/passes/gradient/parts.h
 core_libcore_la_SOURCES += core/passes/gradient/reverse.c
 core_libcore_la_SOURCES += core/passes/gradient/seeds.c
@@ -191,7 +192,8 @@ core_libcore_la_SOURCES += core/linear/matrix.c core/linear/matrix.h
 core_libcore_la_SOURCES += core/linear/readout.c core/linear/ridge.c
 
 EMBEDDED += core/kernel/builtins.h core/kernel/draws.h core/kernel/float32.h core/kernel/float64.h
-EMBEDDED += core/kernel/launch.h core/kernel/partners.h core/kernel/ranlux.h core/kernel/scalar.h
+EMBEDDED += core/kernel/launch.h core/kernel/outer.h core/kernel/partners.h
+EMBEDDED += core/kernel/ranlux.h core/kernel/scalar.h
 
 nodist_core_libcore_la_SOURCES = core/base/embedded.c
 CLEANFILES += core/base/embedded.c

@@ -45,15 +45,26 @@ static void finish_compiling(Compiled *compiled, Tick *tick, const Target *targe
     summarize(compiled, schedule_tick(tick, target));
 }
 
+/* A vector, or a warp of small teams, then writes neighbouring items. */
+static void interleave_tape(const Tape *tape, const Program *p) {
+    enum { SECTOR_ITEMS = 8 };
+    int team = p->layout.team;
+    int together = is_on_cpu(p) ? p->layout.width : team < SECTOR_ITEMS ? WARP / team : 1;
+    FOR_EACH (column, tape->columns)
+        column->interleave = together > 1 && together <= p->net->held && !p->order ? together : 0;
+}
+
 Compiled *compile_network(Network *net, const Target *target, bool keeps_dumps) {
     Compiled *compiled = NEW(net->arena, Compiled);
     make_arithmetic_safe(net);
     warn_of_doubts(net);
     Tick *tick = build_tick(net);
     compiled->tape = net->gradient ? NEW(net->arena, Tape) : NULL;
-    const Differentiation *drafted = net->gradient ? differentiate(tick, compiled->tape) : NULL;
+    const Differentiation *drafted =
+        net->gradient ? differentiate(tick, compiled->tape, !target->vector_bytes) : NULL;
     finish_compiling(compiled, tick, target, keeps_dumps);
     if (drafted) {
+        interleave_tape(compiled->tape, compiled->program);
         compiled->back = NEW(net->arena, Compiled);
         finish_compiling(compiled->back, way_back(drafted), target, keeps_dumps);
     }

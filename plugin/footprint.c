@@ -114,11 +114,12 @@ static int larger_first(const void *a, const void *b) {
 }
 
 static const char *largest_arrays(const Compiled *c, const Footprint *footprint) {
-    Consumer *consumers =
-        NEW_ARRAY(c->net->arena, Consumer, c->net->arrays.count + c->sinks.records.count);
+    int most = c->net->arrays.count + (c->back ? c->back->net->arrays.count : 0);
+    Consumer *consumers = NEW_ARRAY(c->net->arena, Consumer, most + c->sinks.records.count);
     int count = 0;
-    FOR_EACH (array, c->net->arrays)
-        consumers[count++] = (Consumer){array->name, own_bytes(array, c->net->held)};
+    for (const Compiled *way = c; way; way = way->back)
+        FOR_EACH (array, way->net->arrays)
+            consumers[count++] = (Consumer){array->name, own_bytes(array, c->net->held)};
     FOR_EACH (record, c->sinks.records)
         consumers[count++] = (Consumer){
             record->output->name, size_mul(2, buffer_share(c, record, footprint->buffer_ticks))};

@@ -47,12 +47,14 @@ static void go_back_through(Engine *engine, int64_t stretch) {
     Engine *back = engine->back;
     int64_t start = start_of(engine, stretch);
     int64_t first = stretch ? start + engine->compiled->tape->margin : 0;
+    int64_t period = engine->compiled->tape->product_ticks;
     for (int64_t stop = stop_of(engine, stretch); stop > first;) {
+        int64_t pause = period ? (stop - 1) / period * period : -1;
         Launch launch;
         size_t bytes = start_arguments(back, &launch, stop - 1, engine->run);
         update_timing(&back->timing, false);
         launch.ticks = (int)fmin(fmin(ticks_for_a_launch(&back->timing), MAX_LAUNCH_TICKS),
-                                 (double)(stop - first));
+                                 (double)(stop - max64(first, pause)));
         launch.first_item = launch.tick - start;
         launch.items = engine->tick;
         launch.ordered = back->roster.entries;
@@ -63,6 +65,8 @@ static void go_back_through(Engine *engine, int64_t stretch) {
         if (is_timed)
             stop_timing(&back->timing, launch.ticks, false);
         stop -= launch.ticks;
+        if (stop == pause)
+            run_jobs(back, back->compiled->jobs.outer_products);
     }
 }
 

@@ -25,6 +25,7 @@ static void launch_at(Engine *engine, Moment moment, int first, int stop, Argume
     for (int k = first; k < stop && !arguments.items; k++) {
         const Job *job = c->jobs.list.items[k];
         int64_t weight = k < c->jobs.wiring.stop && device->is_host ? BITS_IN_A_WORD : 1;
+        weight = job->is_heavy && device->is_host ? ITEMS_IN_A_CPU_BLOCK : weight;
         items = max64(items, variable_items(job->space, engine->net->held) * weight);
     }
     int64_t blocks = divide_up(items, device->is_host ? ITEMS_IN_A_CPU_BLOCK : c->value_threads);

@@ -255,6 +255,8 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_EXP2] = ROW("exp2", 1, CLASS_INTRINSIC, 2, d_exp2, fold_exp2),
     [OP_SATURATE] = ROW("saturate", 1, CLASS_INTRINSIC, 0, d_saturate),
     [OP_BERNOULLI] = ROW("bernoulli", 1, CLASS_FUNCTION, 8, d_bernoulli, fold_bernoulli),
+    [OP_BERNOULLI_SLOPE] = ROW("bernoulli_slope", 1, CLASS_FUNCTION, 16),
+    [OP_EXPREL_SLOPE] = ROW("exprel_slope", 1, CLASS_FUNCTION, 24),
     [OP_POISSON] = ROW("poisson", 2, CLASS_SENSITIVE, 5, d_flat),
     [OP_BINOMIAL] = ROW("binomial", 3, CLASS_SENSITIVE, 40, d_flat),
 

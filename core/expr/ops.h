@@ -83,10 +83,12 @@ typedef enum Op {
     OP_FMA,
     OP_RECIPROCAL, /* approximate in float32 */
     OP_EXP2,
-    OP_SATURATE,  /* clipped to 0 to 1; on a GPU only */
-    OP_BERNOULLI, /* x / (exp(x) - 1) */
-    OP_POISSON,   /* (mean, random bits) */
-    OP_BINOMIAL,  /* (trials, chance, random bits) */
+    OP_SATURATE,        /* clipped to 0 to 1; on a GPU only */
+    OP_BERNOULLI,       /* x / (exp(x) - 1) */
+    OP_BERNOULLI_SLOPE, /* these two are never differentiated, and kernels lack them */
+    OP_EXPREL_SLOPE,
+    OP_POISSON,  /* (mean, random bits) */
+    OP_BINOMIAL, /* (trials, chance, random bits) */
     OP_EXP,
     OP_EXPM1,
     OP_EXPREL,

@@ -69,6 +69,8 @@ int32_t dtype_of(Type type) {
 }
 
 int64_t variable_items(const Variable *variable, int64_t simulations) {
+    if (variable->interleave)
+        simulations = size_mul(divide_up(simulations, variable->interleave), variable->interleave);
     return size_mul(variable->size,
                     variable->per_simulation ? simulations : max64(variable->rows, 1));
 }

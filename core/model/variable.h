@@ -84,6 +84,7 @@ typedef struct Variable {
     bool is_halved; /* each item of the table holds two of 16 bits, which are what kernels index */
     bool is_packed; /* a row has only the synapses that exist, in the order of the scheduler's lists
                      */
+    int interleave; /* if not 0, a power of two: so many simulations keep each item side by side */
     const struct Variable *lender; /* in the other network's table, whose memory it uses */
 
     /* It may be a field of records in another array: then item n is its type's n * stride + offset.

@@ -164,6 +164,17 @@ static Scaled bernoulli_of(Optimizer *o, Node *u) {
     return (Scaled){M_LN2, NULL, choose(g, is_near, horner(g, &near_zero, w, M_LN2, M_LOG2E), far)};
 }
 
+/* With q = 1 / (exp(u) - 1): q (1 - u - u q), from the same exponential. */
+static Scaled bernoulli_slope_of(Optimizer *o, Node *u) {
+    static const Series near_zero = {3, {-0.5, 1.0 / 6, 0, -1.0 / 180}};
+    Graph *g = o->g;
+    Node *w = linear_exponent(o, u, M_LOG2E, 0);
+    Node *q = apply1(g, OP_RECIPROCAL, plus(g, apply1(g, OP_EXP2, w), -1));
+    Node *rest = apply3(g, OP_FMA, apply3(g, OP_FMA, w, q, w), number(g, -M_LN2), number(g, 1));
+    Node *is_near = less(g, apply1(g, OP_ABS, w), number(g, 0.2 * M_LOG2E));
+    return scaled(choose(g, is_near, horner(g, &near_zero, w, M_LN2, 1), multiply(g, q, rest)));
+}
+
 static Scaled product_form(Optimizer *o, Node *a, Node *b) {
     /* A small factor that waited to be applied would let the exponential overflow too soon. */
     if (a->op == OP_CONSTANT && b->op == OP_EXP && b->type == o->g->real && a->number > 0 &&
@@ -212,6 +223,10 @@ static Scaled compute_form(Optimizer *o, Node *node) {
     case OP_LOG: return logarithm_of(o, x[0]);
     case OP_BERNOULLI:
         return is_single(o) ? bernoulli_of(o, x[0]) : with_optimized_operands(o, node, 0);
+    case OP_BERNOULLI_SLOPE:
+        return is_single(o) ? bernoulli_slope_of(o, x[0]) : with_optimized_operands(o, node, 0);
+    case OP_EXPREL_SLOPE:
+        return scaled(exprel_slope(g, form_of(o, x[0]), range_of(&o->ranges, x[0])));
     case OP_LAZY_SELECT:
     case OP_SELECT: return with_optimized_operands(o, node, 1);
     case OP_PRE:

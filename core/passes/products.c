@@ -13,6 +13,7 @@ enum {
     FEWEST_SHARING = 4,         /* simulations for each of several matrices */
     MOST_SIMULATIONS = 1 << 24, /* that are sorted by their matrices */
     MOST_PRODUCTS = 4,          /* for one sum */
+    MOST_PAIRS_IN_LANES = 4096, /* whose weights cost less in registers than as several matrices */
     FEWEST_SINES = 4,           /* onto a neuron, for taking them apart to pay */
 };
 
@@ -60,8 +61,11 @@ static Node *by_formula(Separator *s, Node *node) {
         return without_own_parameters(s->g, node, &sharing->assumed);
     if (!parameter || parameter->kind != KIND_PARAMETER)
         return NULL;
+    Node *formula = as_double(s->g, parameter->value);
+    if (s->projection->size <= MOST_PAIRS_IN_LANES && separate(s, formula).count > 1)
+        return NULL;
     PUSH(s->g->arena, sharing->assumed, parameter);
-    return as_double(s->g, parameter->value);
+    return formula;
 }
 
 static bool is_any_weight(Separator *s, Node *node) {
@@ -143,6 +147,16 @@ static Node *product_for(const Products *products, Sharing *sharing, const Group
                             .operands = {source, matrix}, .own_traits = ON_STATE | ON_SIMULATION});
 }
 
+/* What is trained will be set. */
+static bool assumes_trained(const Sharing *sharing) {
+    const Gradient *gradient = sharing->net->gradient;
+    for (int k = 0; gradient && k < gradient->wrt.count; k++)
+        FOR_EACH (parameter, sharing->assumed)
+            if (parameter == gradient->wrt.items[k])
+                return true;
+    return false;
+}
+
 static Node *unless_set(Graph *g, Variables assumed, Node *products, Node *sum) {
     Node *is_set = truth(g, false);
     FOR_EACH (parameter, assumed)
@@ -167,7 +181,7 @@ static Node *as_products(const Products *products, Node *sum, bool allows_axes) 
             return NULL;
         total = sparse_add(g, total, scaled_sum_over(g, projection, term->target, product));
     }
-    if (!total)
+    if (!total || assumes_trained(&sharing))
         return NULL;
     tick->matrix_axes = sharing.axes;
     return unless_set(g, sharing.assumed, as_real(g, total), sum);

@@ -74,3 +74,16 @@ Node *relaxed_share(Graph *g, Scaled z, Range range) {
     return apply3(g, OP_LAZY_SELECT, e.is_unusual, apply1(g, OP_EXPM1, times(g, e.x, e.stretch)),
                   multiply(g, horner(g, &e.series, e.x, e.stretch, e.stretch), e.x));
 }
+
+/* That of the polynomial, where it stands in. */
+Node *exprel_slope(Graph *g, Scaled z, Range range) {
+    Exponent e = exponent_of(g, z, range);
+    Series slope = {.degree = e.series.degree - 1};
+    for (int power = 0; power <= slope.degree; power++)
+        slope.terms[power] = (power + 1) * e.series.terms[power + 1];
+    Node *whole = times(g, e.x, e.stretch);
+    Node *rise = subtract(g, apply1(g, OP_EXP, whole), apply1(g, OP_EXPREL, whole));
+    return apply3(g, OP_LAZY_SELECT, e.is_unusual,
+                  multiply(g, rise, apply1(g, OP_RECIPROCAL, whole)),
+                  as_real(g, horner(g, &slope, e.x, e.stretch, 1)));
+}

@@ -5,8 +5,9 @@
 #include "core/passes/range.h"
 #include "core/passes/scaled.h"
 
-/* drift * exprel(z), and expm1(z), for a z within the range. */
+/* drift * exprel(z), expm1(z) and the slope of exprel(z), for a z within the range. */
 Scaled times_exprel(Graph *g, Scaled drift, Scaled z, Range range);
 Node *relaxed_share(Graph *g, Scaled z, Range range);
+Node *exprel_slope(Graph *g, Scaled z, Range range);
 
 #endif

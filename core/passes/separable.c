@@ -219,12 +219,21 @@ static Terms sine_or_cosine(Separator *s, const Node *node) {
 
 static Terms masked(Separator *s, Node *condition, Terms terms) {
     Graph *g = s->g;
+    Node *of_target = s->masks_ends ? seen_from_target(s, condition) : NULL;
+    Node *of_source = s->masks_ends && !of_target ? seen_from_source(s, condition) : NULL;
+    if (!of_target && !of_source && !s->is_weight(s, condition))
+        return s->masks_ends && condition->op == OP_AND
+                   ? masked(s, condition->operands[0], masked(s, condition->operands[1], terms))
+                   : inseparable;
     Terms kept = {0};
-    FOR_EACH (term, terms)
-        add_term(g, &kept,
-                 (Term){choose(g, condition, or_one(g, term->weight), number(g, 0)), term->source,
-                        term->target});
-    return s->is_weight(s, condition) ? kept : inseparable;
+    FOR_EACH (whole, terms) {
+        Term term = *whole;
+        Node **factor = of_target ? &term.target : of_source ? &term.source : &term.weight;
+        Node *test = of_target ? of_target : of_source ? of_source : condition;
+        *factor = choose(g, test, or_one(g, *factor), number(g, 0));
+        add_term(g, &kept, term);
+    }
+    return kept;
 }
 
 /* The whole of a lone term but its weight, if that is the source's; otherwise NULL. */
@@ -242,6 +251,8 @@ static Terms choice_of(Separator *s, Node *const *x) {
     if (is_constant(x[1], 0))
         return masked(s, opposite(g, x[0]), separate(s, x[2]));
     Terms a = separate(s, x[1]), b = separate(s, x[2]);
+    if (s->masks_ends)
+        return sum_of(g, masked(s, x[0], a), masked(s, opposite(g, x[0]), b));
     Node *condition = seen_from_source(s, x[0]);
     Node *first = as_source_factor(g, a), *second = as_source_factor(g, b);
     if (!condition || !first || !second || a.items[0]->weight != b.items[0]->weight)

@@ -23,6 +23,7 @@ struct Separator {
     Node *(*restate)(Separator *separator, Node *node);
     void *context;
     bool pulls_out_constants; /* of weights, so that their multiples count as one weight */
+    bool masks_ends; /* a choice by a test of one end may become a 0 in that end's factor */
 
     bool has_angles, has_differences; /* that it has taken apart */
     Rewrite at_source, at_target;

@@ -8,7 +8,7 @@ enum { MAX_DEGREE = 16 };
 
 typedef struct Series {
     int degree;
-    double terms[MAX_DEGREE + 1]; /* from the constant one up, which is exactly 1 */
+    double terms[MAX_DEGREE + 1]; /* from the constant one up */
 } Series;
 
 /* The lowest degree whose relative error is within the tolerance, on a range inside [-2, 2]. */

@@ -79,6 +79,12 @@ static Operand item_number(Region *region, const Variable *variable, Operand ind
         row = scalar(NULL);
     const char *item = index.is_vector ? formatted(printer->arena, "CONVERT(i64, %s)", index.text)
                                        : formatted(printer->arena, "(long long)(%s)", index.text);
+    if (variable->interleave)
+        return (Operand){formatted(printer->arena,
+                                   "(own & %d) * %" PRId64 "LL + (own & %d) + %s * %d",
+                                   -variable->interleave, variable->size, variable->interleave - 1,
+                                   item, variable->interleave),
+                         row.is_vector};
     if (!row.text)
         return (Operand){item, index.is_vector};
     const char *start = row_node && row.is_vector
@@ -94,6 +100,15 @@ static Operand offset_of(Region *region, const Variable *variable, Operand index
     if (variable->records)
         item.text = formatted(region->printer->arena, "(%s) * %d", item.text, variable->stride);
     return item;
+}
+
+/* The address of a whole vector's items, where they lie side by side; or NULL. */
+static const char *vector_address(Printer *printer, const Variable *variable, Operand index) {
+    if (!printer->is_vector || index.is_vector ||
+        variable->interleave != printer->p->layout.width || printer->p->order)
+        return NULL;
+    return formatted(printer->arena, "%s + (block * %" PRId64 "LL + %s) * LANES",
+                     array_name(printer, variable), variable->size, index.text);
 }
 
 static const char *active_lanes(const Region *region) {
@@ -113,6 +128,10 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
                          true};
     if (home != HOME_MEMORY)
         return (Operand){in_lanes(region, variable, index), is_vector_variable(printer, variable)};
+    const char *address = vector_address(printer, variable, index);
+    if (address)
+        return (Operand){formatted(arena, "%s_at(%s)", type_name(variable->type, true), address),
+                         true};
     Operand offset = offset_of(region, variable, index, row);
     const char *array = array_name(printer, variable);
     if (offset.is_vector)
@@ -186,6 +205,12 @@ void print_store(Region *region, const Assign *assign, Home home, Operand index,
     }
     if (home != HOME_MEMORY) {
         store_in_lanes(region, assign, index, value);
+        return;
+    }
+    const char *address = region->active ? NULL : vector_address(printer, to, index);
+    if (address) {
+        line(region, "%s_put(%s, %s);", type_name(to->type, true), address,
+             widen_to(printer, value, to->type, true));
         return;
     }
     Operand offset = offset_of(region, to, index, NULL);

@@ -42,6 +42,11 @@ void print_prelude(Text *source, const Printer *printer) {
     add_file(source, "core/kernel/draws.h");
     if (!is_step)
         add_file(source, "core/kernel/partners.h");
+    if (!is_step && has_outer_products(p)) {
+        text_add(source, "enum { TILE_SOURCES = %d, TILE_TARGETS = %d };\n", tile_sources(p),
+                 tile_targets(p));
+        add_file(source, "core/kernel/outer.h");
+    }
     if (is_step && p->product_inputs)
         add_file(source, p->target.products);
     if (is_step && p->net->uses_ranlux)

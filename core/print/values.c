@@ -59,6 +59,14 @@ static void print_sampling(Region *item, const Job *job) {
          projection->degree.count, draw_arguments(item, job->body->assigns.items[0]->value));
 }
 
+static void print_outer_product(Region *item, const OuterProduct *p) {
+    Printer *printer = item->printer;
+    line(item, "const Outer shape = {%d, %d, launch.held * %" PRId64 ", %" PRId64 "LL};",
+         p->sources, p->targets, p->ticks, p->part_simulations * p->ticks);
+    const char *a = array_name(printer, p->of_sources), *b = array_name(printer, p->of_targets);
+    line(item, "add_outer_products(shape, item, %s, %s, %s);", a, b, array_name(printer, p->sums));
+}
+
 /* A GPU's panel comes in squares of four sources and four targets, one for each four lanes. A
  * wiring that differs between simulations is in the weight's formula. */
 static void about_weight(Region *region, const Group *projection) {
@@ -124,6 +132,8 @@ static void print_job(Region *body, const Job *job, int number) {
         print_bits(item, job->body);
     } else if (job->body->items == ITEMS_PARTNERS) {
         print_sampling(item, job);
+    } else if (job->body->items == ITEMS_TILES) {
+        print_outer_product(item, job->body->product);
     } else {
         Region *element = open_region(item, "%s", "");
         print_assignments(element, job);
@@ -148,5 +158,7 @@ KernelSource print_value_kernel(const Program *p) {
     return (KernelSource){.name = "values",
                           .text = source.data,
                           .threads = p->layout.value_threads,
-                          .stack_bytes = (int64_t)(body->out->length + printer.subroutines.length)};
+                          .stack_bytes = (int64_t)(body->out->length + printer.subroutines.length),
+                          .has_vector_loops = has_outer_products(p),
+                          .hot = has_outer_products(p)};
 }

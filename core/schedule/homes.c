@@ -59,7 +59,8 @@ static void limit_registers(Program *p) {
     int limit = p->net->g->real == TYPE_DOUBLE ? 2 * FEWEST_REGISTERS : FEWEST_REGISTERS;
     while (limit < wanted && limit < MOST_REGISTERS)
         limit *= 2;
-    if (layout->has_tiles && wanted < MOST_REGISTERS - WARP) /* warps gain more than spills cost */
+    if (layout->has_tiles && !layout->is_roomy &&
+        wanted < MOST_REGISTERS - WARP) /* warps gain more than spills cost */
         limit = layout->threads < 8 * WARP ? 168 : 128;
     if (layout->waits_for_memory && !layout->has_tiles)
         limit = (int)min64(limit, max64(layout->registers / 8 * 8, FEWEST_REGISTERS));

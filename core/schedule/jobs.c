@@ -85,13 +85,21 @@ static bool is_stamp(const Scheduler *s, const Variable *array) {
     return false;
 }
 
+/* Only a simulation's row is implied. */
+static Node *item_of(Graph *g, const Variable *array) {
+    Node *item = builtin(g, &ITEM);
+    if (array->per_simulation || !array->rows)
+        return item;
+    return add(g, times(g, builtin(g, &ROW), (double)array->size), item);
+}
+
 static JobRange append_jobs(Scheduler *s, Rewrite *legal, JobList list) {
     Jobs *jobs = &s->p->jobs;
     JobRange range = {jobs->list.count, jobs->list.count + list.count};
     FOR_EACH (job, list) {
         FOR_EACH (assign, job->body->assigns) {
             if (!assign->index && job->body->items != ITEMS_STAGED)
-                assign->index = builtin(s->g, &ITEM);
+                assign->index = item_of(s->g, assign->to);
             PUSH(s->arena, job->writes, (Variable *)assign->to);
         }
         rewrite_assigns(legal, job->body->assigns);
@@ -113,8 +121,17 @@ static void add_stop_job(Scheduler *s, JobList *list, Assigns test) {
     note_measures_read(s, job);
 }
 
+static void add_outer_job(Scheduler *s, JobList *list, const OuterProduct *p) {
+    Variable *tasks = NEW(s->arena, Variable);
+    tasks->size = variable_items(p->sums, 0) / tile_sources(s->p) / tile_targets(s->p);
+    Job *job = add_job(s, list, tasks, (Assign){p->sums, .value = number(s->g, 0)});
+    job->is_heavy = true;
+    job->body->items = ITEMS_TILES;
+    job->body->product = p;
+}
+
 typedef struct AllJobs {
-    JobList parameters, initials, stamps, catch_ups, totals, views, stop_test;
+    JobList outer_products, parameters, initials, stamps, catch_ups, totals, views, stop_test;
 } AllJobs;
 
 /* A parameter enters the table after those that it names, so that order serves for the jobs. */
@@ -154,6 +171,8 @@ void plan_jobs(Scheduler *s) {
     }
     if (s->tick->stop_test.count)
         add_stop_job(s, &all.stop_test, s->tick->stop_test);
+    FOR_EACH (product, s->tick->outer_products)
+        add_outer_job(s, &all.outer_products, product);
     StagedJobs staged = plan_staging(s);
     const JobList timed[] = {all.catch_ups, all.totals, all.views, staged.getters};
     for (int k = 0; k < COUNT_OF(timed); k++)
@@ -167,6 +186,7 @@ void plan_jobs(Scheduler *s) {
     jobs->initials.stop = jobs->stamps.stop;
     jobs->catch_ups = append_jobs(s, &legal, all.catch_ups);
     jobs->totals = append_jobs(s, &legal, all.totals);
+    jobs->outer_products = append_jobs(s, &legal, all.outer_products);
     jobs->views = append_jobs(s, &legal, all.views);
     jobs->stop_test = append_jobs(s, &legal, all.stop_test);
     jobs->getters = append_jobs(s, &legal, staged.getters);

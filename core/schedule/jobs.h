@@ -10,6 +10,7 @@ typedef struct Job {
     Variables writes;      /* `to`, and any others */
     Variables reads; /* the arrays whose setting calls for the job; or the measures it needs */
     struct JobBody *body;
+    bool is_heavy; /* a single item is worth a thread of the CPU */
 } Job;
 
 typedef struct JobRange {
@@ -32,7 +33,8 @@ typedef struct Jobs {
     JobRange catch_ups; /* each runs before the host sets what it reads */
     JobRange totals;    /* and these afterwards, and after the initials */
     JobRange stop_test; /* empty without `stop` */
-    JobRange views;     /* each runs before the host looks at its array */
+    JobRange outer_products;
+    JobRange views; /* each runs before the host looks at its array */
     /* An array that is not stored as hosts see it passes through `staging`, a part at a time. */
     JobRange getters, setters;
     JobRange savers,

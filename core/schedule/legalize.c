@@ -26,12 +26,21 @@ static Node *position_in_memory(const Scheduler *s, const Variable *variable) {
     return home_of(s->p, variable) == HOME_MEMORY ? variable->position : NULL;
 }
 
+static Node *slope_written_out(Graph *g, const Node *slope) {
+    Op op = slope->op == OP_EXPREL_SLOPE ? OP_EXPREL : OP_BERNOULLI;
+    Node *function = apply1(g, op, slope->operands[0]);
+    return convert(g, op_info[op].partials(g, function, (Node *[MAX_OPERANDS]){number(g, 1)}),
+                   slope->type);
+}
+
 static Node *legalize(Rewrite *pass, Node *node) {
     const Legalizer *l = pass->context;
     Graph *g = pass->g;
     Node *const *x = node->operands;
     if (node->op == OP_FROZEN || node->op == OP_CHECKED)
         return rewrite(pass, converted_operand(g, node, 0));
+    if (node->op == OP_EXPREL_SLOPE || node->op == OP_BERNOULLI_SLOPE)
+        return rewrite(pass, slope_written_out(g, node));
     Node *narrower = l->is_step ? narrowed(l->s, node) : NULL;
     if (narrower)
         return rewrite(pass, labelled(narrower, node->label));

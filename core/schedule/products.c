@@ -97,10 +97,7 @@ static Variable *add_weights(Scheduler *s, const Group *projection, Node *weight
         weight = rewrite(&by_owner, weight);
         weights->rows = s->matrix_owners->size;
     }
-    Node *item =
-        add(s->g, times(s->g, builtin(s->g, &ROW), (double)weights->size), builtin(s->g, &ITEM));
-    JobBody *body =
-        add_job(s, &s->matrix_jobs, weights, (Assign){weights, weight, .index = item})->body;
+    JobBody *body = add_job(s, &s->matrix_jobs, weights, (Assign){weights, .value = weight})->body;
     body->items = ITEMS_WEIGHTS;
     body->projection = projection;
     return weights;

@@ -161,6 +161,7 @@ typedef struct Layout {
     int width;             /* simulations in a vector */
     bool waits_for_memory; /* so that more resident warps gain more than a few spills cost */
     bool has_tiles;        /* the teams of a GPU's block multiply matrices together */
+    bool is_roomy;         /* each such block has a multiprocessor to itself */
     int64_t blocks;
     int64_t team_bytes;
     double work; /* about the operations in one tick of one simulation */
@@ -177,6 +178,7 @@ typedef enum Items {
     ITEMS_STAGED,   /* an item of the job's array, in the ABI's layout, from the launch's first_item
                        on */
     ITEMS_STORED,   /* the same, in the array's own layout */
+    ITEMS_TILES,    /* a task of an outer product */
 } Items;
 
 /* A weight or a staged item is left out where there is no such synapse. */
@@ -185,6 +187,7 @@ typedef struct JobBody {
     Items items;
     const Group *projection;
     Assigns if_absent;
+    const OuterProduct *product;
 } JobBody;
 
 typedef struct Program {
@@ -226,8 +229,21 @@ static inline bool is_spread(const Program *p, const Group *group) {
     return group && plan_of(p, group)->is_spread;
 }
 
+static inline bool has_outer_products(const Program *p) {
+    return p->jobs.outer_products.stop > p->jobs.outer_products.first;
+}
+
 static inline bool is_on_cpu(const Program *p) {
     return p->target.vector_bytes;
+}
+
+/* The sides of the tile that a task of an outer product keeps in registers. */
+static inline int tile_sources(const Program *p) {
+    return is_on_cpu(p) ? 8 : 4;
+}
+
+static inline int tile_targets(const Program *p) {
+    return is_on_cpu(p) ? 16 : 4;
 }
 
 /* Most GPUs run float64 at 1/64 of the speed of float32. */

@@ -238,6 +238,8 @@ static void lay_out_tiles(Scheduler *s, const Loads *loads) {
     p->layout.has_tiles = true;
     int tile = largest_tile(s, loads), team = (int)max64(smallest_team(p), 2 * WARP / tile);
     int64_t lanes = loads->product_panels * max64(tile, TENSOR_COLUMNS);
+    p->layout.is_roomy = p->net->total <= (int64_t)tile * BLOCKS_TO_FILL;
+    lanes = p->layout.is_roomy ? ENOUGH_TILE_THREADS : lanes;
     while (!p->net->team && 2 * team * tile <= MOST_TILE_THREADS &&
            (team * tile < min64(lanes, ENOUGH_TILE_THREADS) ||
             try_team(p, loads, team, team * tile).is_unfit))

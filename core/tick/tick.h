@@ -103,6 +103,16 @@ typedef struct Surrogate {
     Node *excess, *slope, *could_fire;
 } Surrogate;
 
+/* Adds a b^T to `sums` for each tick of each simulation. The two factors have a padded row for each
+ * of so many ticks, and `sums` has a row for each part of the simulations. */
+typedef struct OuterProduct {
+    const Variable *of_sources, *of_targets, *sums;
+    int sources, targets;
+    int64_t ticks, part_simulations;
+} OuterProduct;
+
+typedef LIST(OuterProduct) OuterProducts;
+
 typedef struct Tick {
     Network *net;
     Stages checks;  /* of parameters: before the first tick after the host has changed anything */
@@ -118,6 +128,7 @@ typedef struct Tick {
     /* Only beside `gradient`. */
     LIST(Measured) measured;
     LIST(Surrogate) surrogates;
+    OuterProducts outer_products; /* of the way back */
 } Tick;
 
 /* Adds the tick's hidden arrays and its results to the network's table. */

@@ -6,6 +6,7 @@
 #define SUBROUTINE static __attribute__((noinline, unused))
 #define UNROLL
 #define UNROLL_ROUNDS _Pragma("GCC unroll 24")
+#define UNROLL_LOADS
 #define NO_UNROLL
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define CONSTANT(item) (item)

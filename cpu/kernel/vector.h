@@ -64,6 +64,14 @@ FUNCTION unsigned mask_bits(mask m) {
         FOR_BITS(n, mask_bits(m)) x = type##_select(lane_mask(n), type##_all(array[at[n]]), x);    \
         return x;                                                                                  \
     }                                                                                              \
+    FUNCTION type type##_at(const item *items) {                                                   \
+        type x;                                                                                    \
+        __builtin_memcpy(&x, items, sizeof x);                                                     \
+        return x;                                                                                  \
+    }                                                                                              \
+    FUNCTION void type##_put(item *items, type x) {                                                \
+        __builtin_memcpy(items, &x, sizeof x);                                                     \
+    }                                                                                              \
     /* Each lane's own item of an array of vectors. */                                             \
     FUNCTION type type##_pick(const type *vectors, i32 index) {                                    \
         type x;                                                                                    \

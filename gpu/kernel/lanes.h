@@ -5,6 +5,7 @@
 #define SUBROUTINE static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define UNROLL_ROUNDS UNROLL
+#define UNROLL_LOADS _Pragma("unroll 8")
 #define NO_UNROLL _Pragma("unroll 1")
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define CONSTANT(item) __ldg(&(item))

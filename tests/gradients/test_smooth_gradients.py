@@ -14,7 +14,7 @@ WRONG_STATE, NO_MEMORY = 2, 3
 @pytest.mark.parametrize("seed", seeds(1))
 def test_a_random_network_agrees_with_central_differences(device, seed):
     """Its duration is short, so that the gradient takes replays."""
-    config = smooth_network(2 * seed + (device == "cpu")) | {"duration": 1}
+    config = smooth_network(2 * seed + (device == "cpu"), scale=1 + 5 * (seed % 2)) | {"duration": 1}
     if device != "cpu":
         config["compiler"] = {"team": [4, 1, 32, 2, 64][seed % 5]}
     rng = np.random.default_rng(seed)

@@ -86,8 +86,9 @@ static Differentiation *start_differentiating(Tick *tick, Tape *tape) {
     return d;
 }
 
-Differentiation *differentiate(Tick *tick, Tape *tape) {
+Differentiation *differentiate(Tick *tick, Tape *tape, bool is_for_gpu) {
     Differentiation *d = start_differentiating(tick, tape);
+    d->is_for_gpu = is_for_gpu;
     part_meeting_zeros(d);
     list_steps(d);
     find_varied(d, &d->activity, false);
@@ -96,6 +97,7 @@ Differentiation *differentiate(Tick *tick, Tape *tape) {
     find_needed(&d->activity);
     warn_of_fixed_spikes(d);
     reverse_stages(d);
+    fetch_tape_ahead(d);
     define_gradients(d);
     write_tape(d);
     keep_starts(d);

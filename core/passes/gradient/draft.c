@@ -24,6 +24,30 @@ Variable *add_formula(Differentiation *d, const char *owner, const char *what, K
                                  .value = value});
 }
 
+Variable *add_shared_formula(Differentiation *d, const char *owner, const char *what,
+                             const Group *group, int64_t size, Node *value) {
+    Variable *added = add_formula(d, owner, what, KIND_WORKSPACE, group, size, value);
+    added->per_simulation = false;
+    return added;
+}
+
+/* One thread adds an item's rows up, so many of them are summed in several rounds. */
+Node *sum_of_rows(Differentiation *d, const Variable *array, int64_t rows) {
+    enum { MOST_ROWS = 32 };
+    Graph *g = d->g;
+    Node *item = builtin(g, &ITEM), *nth = builtin(g, &NTH);
+    if (rows <= 2 * (int64_t)MOST_ROWS)
+        return reduce_over(g, OP_ADD, rows, load_from_row(d->net, array, item, as_int(g, nth)));
+    Node *row = add(g, times(g, builtin(g, &ROW), MOST_ROWS), nth);
+    Node *exists = less(g, row, number(g, (double)rows));
+    Node *term = load_from_row(d->net, array, item, as_int(g, choose(g, exists, row, nth)));
+    Variable *parts = add_shared_formula(
+        d, array->name, "parts", array->group, array->size,
+        reduce_over(g, OP_ADD, MOST_ROWS, choose(g, exists, term, number(g, 0))));
+    parts->rows = divide_up(rows, MOST_ROWS);
+    return sum_of_rows(d, parts, parts->rows);
+}
+
 Group *add_own_projection(Differentiation *d, Group projection) {
     Group *added = NEW(d->arena, Group);
     *added = projection;

@@ -56,6 +56,13 @@ static void follow_accumulators(Differentiation *d) {
     run_reverse(&r);
 }
 
+static void follow_shared_slopes(Differentiation *d) {
+    Reverse r = start_reverse(d, add_to_slope);
+    FOR_EACH (s, d->shared_slopes)
+        seed(&r, s->term, unless_zero(d->g, (Context){.group = s->projection}, s->sum));
+    run_reverse(&r);
+}
+
 static Node *formula_of(Differentiation *d, const Variable *array) {
     Graph *g = d->g;
     if (array->kind == KIND_INPUT)
@@ -87,19 +94,30 @@ static Node *own_item(Differentiation *d, const Variable *array) {
 /* An array follows its formula unless the host has set it. */
 static void follow_array(Differentiation *d, const Variable *array) {
     Graph *g = d->g;
-    const Variable *adjoint = map_get(&d->adjoints, array);
+    const Variable *adjoint = d->follows_shared ? NULL : map_get(&d->adjoints, array);
     Node *slope = sparse_add(g, adjoint ? as_double(g, own_item(d, adjoint)) : NULL,
                              map_get(&d->slopes, array));
     Node *formula = formula_of(d, array);
     if (slope && is_varied(d, formula)) {
-        slope = own_item(
-            d, add_formula(d, array->name, "slope", KIND_WORKSPACE, array->group, 1, slope));
+        Variable *kept =
+            add_formula(d, array->name, "slope", KIND_WORKSPACE, array->group, 1, slope);
+        kept->per_simulation = !d->follows_shared;
+        slope = own_item(d, kept);
         Flow flow = unless_zero(g, (Context){.group = array->group}, slope);
         Node *is_set = intern(g, (Node){OP_IS_SET, TYPE_BOOL, .subject = array});
         flow.when = both(g, flow.when, opposite(g, is_set));
         follow_formula(d, formula, flow);
     }
-    map_put(&d->slopes, array, or_zero(g, slope));
+    map_put(&d->slopes, array, slope);
+}
+
+/* Gives the slopes, and starts anew. */
+static Map follow_arrays(Differentiation *d, Variables sorted) {
+    for (int k = sorted.count - 1; k >= 0; k--)
+        follow_array(d, sorted.items[k]);
+    Map slopes = d->slopes;
+    d->slopes = (Map){.arena = d->arena};
+    return slopes;
 }
 
 /* What a failed simulation adds: NaN, unless all its weights are 0. */
@@ -125,17 +143,45 @@ static Node *summed_over_simulations(Differentiation *d, const Variable *array, 
     }
     const Variable *each =
         add_formula(d, array->name, "by_simulation", KIND_WORKSPACE, group, array->size, slope);
-    Node *item = load_from_row(d->net, each, builtin(g, &ITEM), as_int(g, builtin(g, &NTH)));
-    return reduce_over(g, OP_ADD, d->net->held, item);
+    return sum_of_rows(d, each, d->net->held);
 }
 
-static void define_gradient(Differentiation *d, const Variable *array, Node *failure) {
+/* The slopes for each simulation, and those that outer products have summed over all. */
+typedef struct Slopes {
+    Map own, shared;
+    Node *is_sound, *failure;
+    Node *all_failures; /* made when it is first needed */
+} Slopes;
+
+static Node *where_it_exists(Graph *g, const Group *group, Node *slope) {
+    if (!has_absent_elements(group))
+        return slope;
+    return choose(g, intern(g, (Node){OP_EXISTS, TYPE_BOOL, .group = group}), slope, number(g, 0));
+}
+
+static Node *all_failures(Differentiation *d, Slopes *slopes) {
+    if (!slopes->all_failures) {
+        Node *share = choose(d->g, slopes->is_sound, number(d->g, 0), slopes->failure);
+        Node *sum = summed_over_simulations(d, &(Variable){"failure", .size = 1}, share);
+        slopes->all_failures = own_item(d, add_shared_formula(d, "failure", "sum", NULL, 1, sum));
+    }
+    return slopes->all_failures;
+}
+
+static Node *gradient_of(Differentiation *d, const Variable *array, Slopes *slopes) {
     Graph *g = d->g;
-    Node *is_sound = equal(g, read_variable(d->net, d->net->status), integer(g, 0));
-    Node *slope = choose(g, is_sound, map_get(&d->slopes, array), failure);
-    if (has_absent_elements(array->group))
-        slope = choose(g, intern(g, (Node){OP_EXISTS, TYPE_BOOL, .group = array->group}), slope,
-                       number(g, 0));
+    Node *own = map_get(&slopes->own, array), *shared = map_get(&slopes->shared, array);
+    if (shared && !own)
+        return where_it_exists(g, array->group, add(g, shared, all_failures(d, slopes)));
+    own = where_it_exists(g, array->group,
+                          choose(g, slopes->is_sound, or_zero(g, own), slopes->failure));
+    if (array->per_simulation)
+        return own;
+    return sparse_add(g, summed_over_simulations(d, array, own),
+                      shared ? where_it_exists(g, array->group, shared) : NULL);
+}
+
+static void define_gradient(Differentiation *d, const Variable *array, Slopes *slopes) {
     Variable gradient = {formatted(d->arena, "grad.%s", array->name),
                          KIND_GRADIENT,
                          TYPE_DOUBLE,
@@ -145,7 +191,7 @@ static void define_gradient(Differentiation *d, const Variable *array, Node *fai
                          .shape = array->shape};
     gradient.lender = add_variable(d->net, gradient);
     gradient.kind = KIND_WORKSPACE;
-    gradient.value = array->per_simulation ? slope : summed_over_simulations(d, array, slope);
+    gradient.value = gradient_of(d, array, slopes);
     add_own(d, gradient);
 }
 
@@ -155,9 +201,11 @@ void define_gradients(Differentiation *d) {
     FOR_EACH (array, d->net->arrays)
         sort_by_formulas(d, &seen, &sorted, array);
     follow_accumulators(d);
-    for (int k = sorted.count - 1; k >= 0; k--)
-        follow_array(d, sorted.items[k]);
-    Node *failure = share_of_failure(d);
+    Slopes slopes = {.own = follow_arrays(d, sorted), .failure = share_of_failure(d)};
+    slopes.is_sound = equal(d->g, read_variable(d->net, d->net->status), integer(d->g, 0));
+    d->follows_shared = true;
+    follow_shared_slopes(d);
+    slopes.shared = follow_arrays(d, sorted);
     FOR_EACH (array, d->net->gradient->wrt)
-        define_gradient(d, array, failure);
+        define_gradient(d, array, &slopes);
 }

@@ -29,6 +29,7 @@ typedef struct Tape {
     int snapshot_count;
     int64_t margin;   /* the rows before its own that a tick reads */
     bool samples_end; /* the way back starts a tick later, as a `final` needs the state there */
+    int64_t product_ticks; /* outer products are added at each multiple of this; 0 without any */
     LIST(Start) starts;
     Variable *snapshots;    /* room for saved states */
     Variable *is_disturbed; /* 1 once the host has set an array past tick 0 */
@@ -37,7 +38,7 @@ typedef struct Tape {
 typedef struct Differentiation Differentiation;
 
 /* For a Tick as it is built. Adds the tape to it, and the `grad.` arrays to its network. */
-Differentiation *differentiate(Tick *tick, Tape *tape);
+Differentiation *differentiate(Tick *tick, Tape *tape, bool is_for_gpu);
 
 /* Only once the forward Tick is scheduled, as that settles how its arrays are stored. */
 Tick *way_back(const Differentiation *d);

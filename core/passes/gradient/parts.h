@@ -53,12 +53,37 @@ typedef struct Accumulator {
     Variable *total; /* in float64, to which `sum` is moved now and then; or NULL */
 } Accumulator;
 
+/* The same for a term of synapses that all simulations share: a formula for the sum over those too.
+ */
+typedef struct SharedSlope {
+    Node *term;
+    const Group *projection;
+    Node *sum;
+} SharedSlope;
+
+/* A neuron's value that a stage writes down for outer products. */
+typedef struct Factor {
+    const Stage *stage;
+    const Group *population;
+    Node *value;
+    const Variable *rows;
+} Factor;
+
+/* An item of the tape that is loaded a tick before it is used. */
+typedef struct Fetch {
+    const Variable *column;
+    const Group *population; /* or NULL */
+    Node *age;
+    const Variable *now;
+} Fetch;
+
 struct Differentiation {
     Tick *tick;
     Network *net;
     Graph *g;
     Arena *arena;
     Tape *tape;
+    bool is_for_gpu;
 
     LIST(Step) steps;
     Rewrite inlined; /* takes the temporaries out of a forward expression */
@@ -73,7 +98,13 @@ struct Differentiation {
     Map weights;         /* by the output */
     Map slopes; /* by a parameter, a state, an input or a result: the formula of its adjoint so far
                  */
+    bool follows_shared; /* `slopes` are for all simulations together, and not for each */
     LIST(Accumulator) accumulators;
+    LIST(SharedSlope) shared_slopes;
+    LIST(Factor) factors;
+    OuterProducts outer_products;
+    const Variable *is_sound; /* whether a simulation's status is 0 */
+    LIST(Fetch) fetches;
     Stage **taping; /* the stage to put before each forward one, or NULL */
     Map *taped;     /* the columns that it writes, by their nodes */
 };
@@ -87,6 +118,11 @@ Variable *add_own_state(Differentiation *d, const char *owner, const char *what,
 /* An array in float64 for each simulation: by a group's elements, or else of so many items. */
 Variable *add_formula(Differentiation *d, const char *owner, const char *what, Kind kind,
                       const Group *group, int64_t size, Node *value);
+/* A workspace that all simulations share. */
+Variable *add_shared_formula(Differentiation *d, const char *owner, const char *what,
+                             const Group *group, int64_t size, Node *value);
+/* The formula for an ITEM's sum over an array's rows. */
+Node *sum_of_rows(Differentiation *d, const Variable *array, int64_t rows);
 Group *add_own_projection(Differentiation *d, Group projection);
 Group *mirror_of(Differentiation *d, const Group *projection);
 /* The sum of a term over the synapses that leave a neuron. */
@@ -111,7 +147,8 @@ typedef struct Reverse Reverse;
 struct Reverse {
     Differentiation *d;
     void (*arrive)(Reverse *r, Node *leaf, Flow flow);
-    bool stops_at_fixed_terms; /* which then count as leaves */
+    /* In a tick, fixed terms count as leaves, unless this says otherwise. NULL for a formula. */
+    bool (*opens)(Differentiation *d, Node *fixed);
     Map flows, seen;
     Nodes nodes;
 };
@@ -139,7 +176,15 @@ extern const Builtin ROW_BACK; /* the tape's row for the tick that is being gone
 Node *age_within_run(Graph *g, Node *age);
 /* Lets a stage of the way back read what the forward stage in that place has read. */
 void read_from_tape(Differentiation *d, Stage *stage, int place);
+Node *with_tape(Differentiation *d, Node *node, int place);
+void fetch_tape_ahead(Differentiation *d);
 void write_tape(Differentiation *d);
+
+/* outer.c */
+/* Sums the flow to a fixed term of synapses by outer products, if it can. */
+bool sum_by_products(Differentiation *d, Stage *stage, int place, Node *fixed, Flow flow);
+/* Whether a term that differs between simulations is worth taking apart for that. */
+bool hides_shared_weight(Differentiation *d, Node *term);
 
 /* stages.c */
 void reverse_stages(Differentiation *d);

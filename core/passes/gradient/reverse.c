@@ -141,6 +141,15 @@ static Flow with_choices_as_tests(Graph *g, Flow flow, const Node *incoming) {
     return flow;
 }
 
+/* The optimizer has cheap forms for these two slopes, which every gate's tick needs. */
+static Node *share_of(const Reverse *r, Node *node, Node *const *changes) {
+    Graph *g = r->d->g;
+    if (!r->opens || (node->op != OP_EXPREL && node->op != OP_BERNOULLI))
+        return op_info[node->op].partials(g, node, changes);
+    Op slope = node->op == OP_EXPREL ? OP_EXPREL_SLOPE : OP_BERNOULLI_SLOPE;
+    return multiply(g, apply1(g, slope, node->operands[0]), changes[0]);
+}
+
 static void through_operation(Reverse *r, Node *node, Flow flow) {
     Graph *g = r->d->g;
     const OpInfo *info = &op_info[node->op];
@@ -150,7 +159,7 @@ static void through_operation(Reverse *r, Node *node, Flow flow) {
         Node *changes[MAX_OPERANDS] = {NULL}, *operand = node->operands[k];
         changes[k] = flow.value;
         Node *share = is_floating(operand->type) && is_varied(r->d, operand)
-                          ? info->partials(g, node, changes)
+                          ? share_of(r, node, changes)
                           : NULL;
         if (share)
             pass_to(r, operand,
@@ -164,7 +173,7 @@ static bool is_leaf(const Node *node) {
 
 static void go_through(Reverse *r, Node *node, Flow flow) {
     const Group *group = flow.context.group;
-    bool is_fixed = r->stops_at_fixed_terms && !is_dynamic(node);
+    bool is_fixed = r->opens && !is_dynamic(node) && !r->opens(r->d, node);
     if (node->op == OP_PRE || node->op == OP_POST)
         pass_to(r, node->operands[0], at_end(r->d, node->op, flow));
     else if (is_fixed && !node->group && group && is_projection(group))

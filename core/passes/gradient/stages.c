@@ -12,6 +12,7 @@ typedef struct Reversal {
     Reverse reverse;
     Differentiation *d;
     Stage *stage;
+    int place; /* it reads the forward values as they were before the stage there */
     Variables changed;
     Map values; /* of those, after the stage */
 } Reversal;
@@ -93,6 +94,8 @@ static void send_back(Reversal *r, const Variable *variable, const Group *projec
 static void accumulate(Reversal *r, Node *term, Flow flow) {
     Differentiation *d = r->d;
     const Group *group = flow.context.group;
+    if (sum_by_products(d, r->stage, r->place, term, flow))
+        return;
     Accumulator *found = NULL;
     FOR_EACH (known, d->accumulators)
         found = known->term == term && known->context.group == group ? known : found;
@@ -135,20 +138,19 @@ static void arrive(Reverse *reverse, Node *leaf, Flow flow) {
         add_to(r, adjoint_of(r->d, leaf->subject), settled(r->d->g, flow));
 }
 
-static Reversal *start_reversal(Differentiation *d, const char *title, Node *guard) {
+static Reversal *start_reversal(Differentiation *d, const char *title, int place, Node *guard) {
     Reversal *r = NEW(d->arena, Reversal);
-    *r = (Reversal){start_reverse(d, arrive), d, new_titled_stage(d->net, title, guard),
+    *r = (Reversal){start_reverse(d, arrive), d, new_titled_stage(d->net, title, guard), place,
                     .values = {.arena = d->arena}};
-    r->reverse.stops_at_fixed_terms = true;
+    r->reverse.opens = hides_shared_weight;
     return r;
 }
 
-/* It reads the forward values as they were before the stage in that place. */
-static void finish_reversal(Reversal *r, int place) {
+static void finish_reversal(Reversal *r) {
     run_reverse(&r->reverse);
     FOR_EACH (own, r->changed)
         emit(r, own->group, false, (Assign){own, map_get(&r->values, own), .is_approximate = true});
-    read_from_tape(r->d, r->stage, place);
+    read_from_tape(r->d, r->stage, r->place);
     if (r->stage->clauses.count)
         PUSH(r->d->arena, r->d->stages, r->stage);
 }
@@ -225,7 +227,7 @@ static void reverse_trigger(Reversal *r, const Group *projection, int place) {
 
 /* What later ticks have sent back to a value of this one is complete when that is reached. */
 static void empty_rings(Differentiation *d, int place, Node *guard) {
-    Reversal *r = start_reversal(d, "Take what was sent back with a delay", guard);
+    Reversal *r = start_reversal(d, "Take what was sent back with a delay", place, guard);
     FOR_EACH (step, d->steps) {
         const Variable *to = step->assign.to, *ring = map_get(&d->rings, to);
         if (step->stage != place || !ring)
@@ -234,19 +236,20 @@ static void empty_rings(Differentiation *d, int place, Node *guard) {
         add_to(r, adjoint_of(d, to), load_item(d->net, ring, item));
         emit(r, to->group, false, (Assign){ring, number(d->g, 0), .index = item});
     }
-    finish_reversal(r, place);
+    finish_reversal(r);
 }
 
 static void reverse_stage(Differentiation *d, int place, Node *guard) {
     empty_rings(d, place, guard);
     const char *title = d->tick->stages.items[place]->title;
-    Reversal *r = start_reversal(d, formatted(d->arena, "Go back through: %s", title), guard);
+    Reversal *r =
+        start_reversal(d, formatted(d->arena, "Go back through: %s", title), place, guard);
     FOR_EACH (step, d->steps)
         if (step->stage == place && is_active(d, step->assign.to))
             reverse_step(r, step);
     FOR_EACH (projection, d->net->projections)
         reverse_trigger(r, projection, place);
-    finish_reversal(r, place);
+    finish_reversal(r);
 }
 
 static Node *is_sampled(Graph *g, const Output *output, Node *has_run) {
@@ -265,11 +268,12 @@ static void reverse_samples(Differentiation *d, bool of_spikes, int place, Node 
         const Output *output = sown->output;
         if (output->is_of_spikes != of_spikes)
             continue;
-        Reversal *r = start_reversal(d, "Start from a measure", is_sampled(d->g, output, has_run));
+        Reversal *r =
+            start_reversal(d, "Start from a measure", place, is_sampled(d->g, output, has_run));
         seed(&r->reverse,
              of_spikes ? read_variable(d->net, d->tick->fired[output->group->id]) : sown->of,
              sown->flow);
-        finish_reversal(r, place);
+        finish_reversal(r);
     }
 }
 
@@ -277,14 +281,14 @@ static void reverse_samples(Differentiation *d, bool of_spikes, int place, Node 
 static void move_sums(Differentiation *d) {
     Graph *g = d->g;
     Node *is_due = equal(g, whole_modulo(g, builtin(g, &TICK), TICKS_IN_A_SUM), number(g, 0));
-    Reversal *r = start_reversal(d, "Move the sums over ticks to float64", is_due);
+    Reversal *r = start_reversal(d, "Move the sums over ticks to float64", 0, is_due);
     FOR_EACH (a, d->accumulators)
         if (a->total) {
             Node *sum = read_variable(d->net, a->sum);
             emit(r, a->context.group, false, (Assign){a->total, sum, .update = UPDATE_ADD});
             change(r, sum, number(g, 0));
         }
-    finish_reversal(r, 0);
+    finish_reversal(r);
 }
 
 /* Samples are taken once the delay lines are written. */

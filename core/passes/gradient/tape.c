@@ -49,12 +49,32 @@ static const Variable *column_of(Differentiation *d, const Node *leaf, Node *val
     return column;
 }
 
-static Node *taped(Differentiation *d, Node *leaf, int place) {
+static Node *load_own(Differentiation *d, const Variable *column, const Group *group, Node *age) {
     Graph *g = d->g;
-    const Group *group = leaf->group;
-    Node *item =
-        item_in_row(g, group, builtin(g, &ROW_BACK), group ? element_index(g, group) : NULL);
-    return convert(g, load_item(d->net, column_of(d, leaf, leaf, place), item), leaf->type);
+    Node *row = subtract(g, builtin(g, &ROW_BACK), age_within_run(g, age));
+    return load_item(d->net, column,
+                     item_in_row(g, group, row, group ? element_index(g, group) : NULL));
+}
+
+/* A GPU's lane would wait for memory in each tick, unless it has many neurons to load at once. */
+static Node *own_value(Differentiation *d, const Variable *column, const Group *group, Node *age) {
+    enum { MOST_FETCHED_NEURONS = 1024 };
+    if (!d->is_for_gpu || (group && (is_projection(group) || group->size > MOST_FETCHED_NEURONS)))
+        return load_own(d, column, group, age);
+    FOR_EACH (known, d->fetches)
+        if (known->column == column && known->age == age)
+            return read_variable(d->net, known->now);
+    Fetch *fetch = NEW(d->arena, Fetch);
+    *fetch = (Fetch){column, group, age,
+                     add_own(d, (Variable){column->name, KIND_LOCAL, column->type,
+                                           .per_simulation = true, .group = group})};
+    PUSH(d->arena, d->fetches, fetch);
+    return read_variable(d->net, fetch->now);
+}
+
+static Node *taped(Differentiation *d, Node *leaf, int place) {
+    const Variable *column = column_of(d, leaf, leaf, place);
+    return convert(d->g, own_value(d, column, leaf->group, integer(d->g, 0)), leaf->type);
 }
 
 /* The last step that writes the variable before a place, or NULL. */
@@ -77,12 +97,11 @@ static Node *earlier(Differentiation *d, const Variable *column, const Group *pr
     Graph *g = d->g;
     const Group *source = projection->from;
     d->tape->margin = max64(d->tape->margin, projection->max_delay);
+    if (!age->group)
+        return at_source(g, projection, own_value(d, column, source, age));
     Node *row = subtract(g, builtin(g, &ROW_BACK), age_within_run(g, age));
-    Node *neuron = element_index(g, source);
-    if (age->group)
-        return load_item(d->net, column,
-                         item_in_row(g, source, row, at_source(g, projection, neuron)));
-    return at_source(g, projection, load_item(d->net, column, item_in_row(g, source, row, neuron)));
+    Node *neuron = at_source(g, projection, element_index(g, source));
+    return load_item(d->net, column, item_in_row(g, source, row, neuron));
 }
 
 static Node *past_value(const Reading *r, const Node *past) {
@@ -137,6 +156,34 @@ static Node *from_tape(Rewrite *pass, Node *node) {
 void read_from_tape(Differentiation *d, Stage *stage, int place) {
     Rewrite pass = rewrite_pass(d->g, from_tape, &(Reading){d, place});
     rewrite_stage(&pass, stage);
+}
+
+Node *with_tape(Differentiation *d, Node *node, int place) {
+    Rewrite pass = rewrite_pass(d->g, from_tape, &(Reading){d, place});
+    return rewrite(&pass, node);
+}
+
+void fetch_tape_ahead(Differentiation *d) {
+    static const Builtin IS_FIRST = {"(k == 0)", TYPE_BOOL, ON_TICK};
+    Graph *g = d->g;
+    Stage *first = new_titled_stage(d->net, "Load a launch's first row", builtin(g, &IS_FIRST));
+    Stage *each = new_titled_stage(d->net, "Load the tape for the tick before", NULL);
+    FOR_EACH (fetch, d->fetches) {
+        const Group *group = fetch->population;
+        const Variable *next = add_own(d, *fetch->now);
+        Node *before = add(g, fetch->age, integer(g, 1));
+        Assigns *assigns = &clause_for(d->net, each, group, false)->assigns;
+        push_assign(g, &clause_for(d->net, first, group, false)->assigns,
+                    (Assign){next, .value = load_own(d, fetch->column, group, fetch->age)});
+        push_assign(g, assigns, (Assign){fetch->now, .value = read_variable(d->net, next)});
+        push_assign(g, assigns, (Assign){next, .value = load_own(d, fetch->column, group, before)});
+    }
+    Stages all = {0};
+    for (int k = 0; k < 2 && d->fetches.count; k++)
+        PUSH(d->arena, all, k ? each : first);
+    FOR_EACH (stage, d->stages)
+        PUSH(d->arena, all, stage);
+    d->stages = all;
 }
 
 void write_tape(Differentiation *d) {

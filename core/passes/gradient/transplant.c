@@ -42,6 +42,7 @@ static Variable borrowed(const Transplant *t, const Variable *lender, Kind kind)
                       .rows = lender->rows,
                       .group = lender->position ? NULL : group_for(t, lender->group),
                       .is_packed = lender->is_packed,
+                      .interleave = lender->interleave,
                       .lender = lender};
 }
 
@@ -165,6 +166,7 @@ static Node *into_network(Rewrite *pass, Node *node) {
     case OP_IS_SET: return moved_to(pass, node, group, variable_for(t, node->subject));
     case OP_PRE:
     case OP_POST:
+    case OP_POPULATION_SUM:
     case OP_AT: return moved_to(pass, node, group, group_for(t, node->subject));
     case OP_ELEMENT:
     case OP_EXISTS:
@@ -266,5 +268,11 @@ Tick *way_back(const Differentiation *d) {
     move_assigns(&t, tick->stages, NULL);
     for (int k = 0; k < t.twinned.count; k++)
         move_assigns(&t, tick->stages, t.twinned.items[k]);
+    FOR_EACH (product, d->outer_products) {
+        product->of_sources = variable_for(&t, product->of_sources);
+        product->of_targets = variable_for(&t, product->of_targets);
+        product->sums = variable_for(&t, product->sums);
+    }
+    tick->outer_products = d->outer_products;
     return tick;
 }
