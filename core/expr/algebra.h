@@ -119,4 +119,7 @@ static inline Node *sparse_choose(Graph *g, Node *condition, Node *a, Node *b) {
     return a || b ? choose(g, condition, or_zero(g, a), or_zero(g, b)) : NULL;
 }
 
+/* A quotient has no slope by a divisor beyond this. */
+double near_overflow(Type type);
+
 #endif

@@ -76,6 +76,10 @@ static bool may_overflow(const Node *node, int depth) {
     return false;
 }
 
+double near_overflow(Type type) {
+    return type == TYPE_FLOAT ? 1e28 : 1e280;
+}
+
 /* Far out on the tail of 1 / (1 + exp(u)), the divisor's share is 0, but comes out as 0 * inf. */
 static Node *of_quotient(Graph *g, Node *f, Node *dx, Node *dy) {
     enum { DEPTH = 8 };
@@ -83,7 +87,7 @@ static Node *of_quotient(Graph *g, Node *f, Node *dx, Node *dy) {
     Node *slope = divide(g, sparse_subtract(g, dx, sparse_multiply(g, f, dy)), y);
     if (!dy || !may_overflow(y, DEPTH))
         return slope;
-    double huge = y->type == TYPE_FLOAT ? 1e28 : 1e280;
+    double huge = near_overflow(y->type);
     Node *is_on_tail = both(g, less(g, number(g, huge), apply1(g, OP_ABS, y)),
                             less(g, apply1(g, OP_ABS, x), number(g, sqrt(huge))));
     return choose(g, is_on_tail, convert(g, or_zero(g, sparse_divide(g, dx, y)), slope->type),

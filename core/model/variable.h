@@ -85,6 +85,7 @@ typedef struct Variable {
     bool is_packed; /* a row has only the synapses that exist, in the order of the scheduler's lists
                      */
     int interleave; /* if not 0, a power of two: so many simulations keep each item side by side */
+    int64_t tick_items;            /* of a tape, which is read backwards: so many make a row */
     const struct Variable *lender; /* in the other network's table, whose memory it uses */
 
     /* It may be a field of records in another array: then item n is its type's n * stride + offset.

@@ -199,8 +199,18 @@ static Scaled logarithm_of(Optimizer *o, Node *x) {
                       (Scaled){-1, NULL, apply1(g, OP_LOG, form.core->operands[0])});
 }
 
+/* Tests stay as they are written, but for the one by which a quotient's slope avoids overflow. */
+static Node *optimized_test(Optimizer *o, Node *test) {
+    Node *const *x = test->operands;
+    if (test->op == OP_LESS && is_constant(x[0], near_overflow(x[1]->type)) && x[1]->op == OP_ABS)
+        return less(o->g, x[0], optimize(o, x[1]));
+    if (test->op != OP_NOT && test->op != OP_AND)
+        return test;
+    return apply2(o->g, test->op, optimized_test(o, x[0]), x[1] ? optimized_test(o, x[1]) : NULL);
+}
+
 static Scaled with_optimized_operands(Optimizer *o, Node *node, int first) {
-    Node *operands[MAX_OPERANDS] = {node->operands[0]};
+    Node *operands[MAX_OPERANDS] = {first ? optimized_test(o, node->operands[0]) : NULL};
     for (int k = first; k < node->arity; k++)
         operands[k] = optimize(o, node->operands[k]);
     return scaled(remake(o->g, node, operands));

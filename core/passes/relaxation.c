@@ -7,6 +7,7 @@
 
 /* Where dt df/dx lies under exp_euler unless a state is faster than the tick. */
 static const Range USUAL_EXPONENTS = {-1, 0.125};
+static const double RESCALED = 0x1p-24;
 
 /* Whether stretch * x leaves the usual exponents, on the sides that its range leaves open. */
 static Node *is_unusual(Graph *g, Node *x, double stretch, Range range) {
@@ -41,7 +42,6 @@ static Exponent exponent_of(Graph *g, Scaled z, Range range) {
 /* The polynomial needs no special function. For other z both factors are rescaled, or the
  * reciprocal of a huge rate would vanish. */
 Scaled times_exprel(Graph *g, Scaled drift, Scaled z, Range range) {
-    static const double RESCALED = 0x1p-24;
     Exponent e = exponent_of(g, z, range);
     Node *rate = drift.scale ? unscaled(g, drift) : drift.core;
     double size = drift.scale ? 1 : drift.factor;
@@ -82,8 +82,12 @@ Node *exprel_slope(Graph *g, Scaled z, Range range) {
     for (int power = 0; power <= slope.degree; power++)
         slope.terms[power] = (power + 1) * e.series.terms[power + 1];
     Node *whole = times(g, e.x, e.stretch);
-    Node *rise = subtract(g, apply1(g, OP_EXP, whole), apply1(g, OP_EXPREL, whole));
-    return apply3(g, OP_LAZY_SELECT, e.is_unusual,
-                  multiply(g, rise, apply1(g, OP_RECIPROCAL, whole)),
+    Node *grown = apply1(g, OP_EXP, whole), *inverse = apply1(g, OP_RECIPROCAL, whole);
+    if (g->real == TYPE_FLOAT) { /* as times_exprel() has them */
+        grown = apply1(g, OP_EXP2, times(g, e.x, e.stretch * M_LOG2E));
+        inverse = times(g, apply1(g, OP_RECIPROCAL, times(g, e.x, RESCALED)), RESCALED / e.stretch);
+    }
+    Node *rise = apply3(g, OP_FMA, subtract(g, number(g, 1), grown), inverse, grown);
+    return apply3(g, OP_LAZY_SELECT, e.is_unusual, multiply(g, rise, inverse),
                   as_real(g, horner(g, &slope, e.x, e.stretch, 1)));
 }

@@ -204,6 +204,24 @@ static void print_sums(Region *region, Nodes sums) {
     close_regions(synapse, region);
 }
 
+/* Mostly just one of the tests holds in a GPU's warp, so one with much to do gets its own branch.
+ */
+static void print_unlikely_sides(Region *rarely, Nodes selects, Node *test) {
+    int count = 0;
+    FOR_EACH (select, selects)
+        count += select->operands[0] == test;
+    Region *region = is_on_cpu(rarely->printer->p) || count <= 2
+                         ? rarely
+                         : open_region(rarely, "if (RARELY(%s)) ", print_node(rarely, test).text);
+    FOR_EACH (select, selects)
+        if (select->operands[0] == test) {
+            const char *name = known_name(rarely, select);
+            line(region, "%s = %s;", name,
+                 selection(region, select, argument(region, select, 1), name));
+        }
+    close_regions(region, rarely);
+}
+
 static void print_lazy_selects(Region *region, Nodes selects) {
     Printer *printer = region->printer;
     Text any = {.arena = printer->arena};
@@ -218,11 +236,12 @@ static void print_lazy_selects(Region *region, Nodes selects) {
     }
     Region *rarely =
         open_region(region, "if (RARELY(%s(%s))) ", is_vector ? "mask_any" : "", text_string(&any));
-    FOR_EACH (select, selects) {
-        const char *name = known_name(region, select);
-        line(rarely, "%s = %s;", name,
-             selection(rarely, select, argument(rarely, select, 1), name));
-    }
+    Map done = {.arena = printer->arena};
+    FOR_EACH (select, selects)
+        if (!map_get(&done, select->operands[0])) {
+            map_put(&done, select->operands[0], select);
+            print_unlikely_sides(rarely, selects, select->operands[0]);
+        }
     close_regions(rarely, region);
 }
 

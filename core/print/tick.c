@@ -169,6 +169,7 @@ const char *print_tick(const Tick *tick) {
     Listing l = {tick->net->g, .out = {.arena = tick->net->arena}};
     list_stages(&l, "check", tick->checks);
     list_stages(&l, "initial stage", tick->initial);
+    list_stages(&l, "opening stage", tick->opening);
     list_stages(&l, "stage", tick->stages);
     return text_string(&l.out);
 }

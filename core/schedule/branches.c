@@ -26,7 +26,7 @@ static void visit_only_kept_slots(const Program *p, Block *block) {
 /* Where a team samples a few neurons into registers, the other lanes may as well join in: a branch
  * would cost as much, and keep the compiler from sharing their terms with the dynamics. */
 static bool can_drop_guard(const Program *p, const Block *block) {
-    if (p->layout.team == 1 || block->inner.count ||
+    if (p->layout.team == 1 || block->inner.count || (block->guard && is_dynamic(block->guard)) ||
         (block->neurons->count > 1 && plan_of(p, block->group)->slots > 1))
         return false;
     FOR_EACH (assign, block->assigns)

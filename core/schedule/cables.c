@@ -22,6 +22,7 @@ typedef struct Solver {
     Scheduler *s;
     const Group *population;
     Variable *records;
+    Variable *changes; /* apart, so that neighbouring lanes use different banks of memory */
     Contraction plan;
     Variable *table; /* the plan, if the lanes look it up */
 } Solver;
@@ -196,18 +197,26 @@ static void eliminate(Loop *loop, const Round *round) {
     add_to_parents(loop, round, block, path[0]);
 }
 
+/* A run's end stands in for a missing neighbour, but has no change yet. */
+static Node *change_beside(const Solver *v, Node *neighbour, Node *end) {
+    Graph *g = v->s->g;
+    return choose(g, equal(g, neighbour, end), typed_constant(g, v->changes->type, 0),
+                  load_item(v->s->net, v->changes, neighbour));
+}
+
 static void substitute(const Loop *loop, const Round *round) {
     const Solver *v = loop->v;
     Graph *g = v->s->g;
     Block *block = append_busy_lanes(v, round);
-    Node *above = get(v, round->role[PARENT], CHANGE);
+    Node *last = nth_of_run(g, round, loop->shape.length - 1);
+    Node *above = change_beside(v, round->role[PARENT], round->role[FIRST]);
     for (int k = 0; k < loop->shape.length; k++) {
         Node *change = kept_weight(loop, round, k, CHANGE);
         if (loop->shape.has_children)
             change = multiply_add(g, kept_weight(loop, round, k, CHILD_WEIGHT),
-                                  get(v, round->role[CHILD], CHANGE), change);
+                                  change_beside(v, round->role[CHILD], last), change);
         above = multiply_add(g, kept_weight(loop, round, k, PARENT_WEIGHT), above, change);
-        put(v, block, nth_of_run(g, round, k), CHANGE, above);
+        emit(v->s, block, (Assign){v->changes, above, .index = nth_of_run(g, round, k)});
     }
 }
 
@@ -225,14 +234,19 @@ static bool can_join(const Loop *loop, const ContractionStep *step) {
     return loop->shape.length == 1 && (loop->shape.has_children || !step->has_children);
 }
 
-static void append_loops(Solver *v, Block *stage, bool has_constant_indices) {
+/* Out of a loop, a lane need not wait for its indices. */
+static void append_loops(Solver *v, Block *stage, bool has_registers) {
+    enum { MOST_UNROLLED_STEPS = 20 };
     Scheduler *s = v->s;
+    bool has_constant_indices = has_registers && s->p->layout.team == 1;
+    bool unrolls =
+        has_constant_indices || (has_registers && v->plan.steps.count <= MOST_UNROLLED_STEPS);
     v->table = has_constant_indices ? NULL : add_plan(s, v->population, &v->plan);
     Loop *loops = NEW_ARRAY(s->arena, Loop, v->plan.steps.count), *last = NULL;
     int count = 0;
     for (int k = 0; k < v->plan.steps.count; k++) {
         const ContractionStep *step = v->plan.steps.items[k];
-        if (!last || has_constant_indices || !can_join(last, step))
+        if (!last || unrolls || !can_join(last, step))
             *(last = &loops[count++]) = (Loop){v, k, .shape = *step};
         last->count++;
         last->shape.ranks = (int)max64(last->shape.ranks, step->ranks);
@@ -249,26 +263,31 @@ static void append_loops(Solver *v, Block *stage, bool has_constant_indices) {
     }
 }
 
+static Variable *add_buffer(Scheduler *s, const Node *system, const char *what, int fields) {
+    Variable *buffer = add_variable(
+        s->net, (Variable){formatted(s->arena, "%s:%s", system->group->name, what), KIND_SHARED,
+                           system->type, fields * system->group->size, .per_simulation = true});
+    place(s, buffer, HOME_TEAM);
+    return buffer;
+}
+
 Node *solve_cable(Scheduler *s, Block *compartments, Block *stage, const Node *system) {
     const Group *population = system->group;
     int team = s->p->layout.team;
     bool is_unrolled = plan_of(s->p, population)->is_unrolled;
     int room = team > 1 && is_unrolled ? 3 * plan_of(s->p, population)->slots / 2 + 2 : 0;
-    Solver v = {s, population,
-                add_variable(s->net, (Variable){formatted(s->arena, "%s:cable", population->name),
-                                                KIND_SHARED, system->type,
-                                                FIELDS * population->size, .per_simulation = true}),
+    Solver v = {s, population, add_buffer(s, system, "cable", FIELDS),
+                add_buffer(s, system, "changes", 1),
                 .plan = contract_forest(s->arena, population->cable->parents,
                                         (int32_t)population->size, team, room)};
-    place(s, v.records, HOME_TEAM);
     Node *own = element_index(s->g, population);
     Node *conductance = convert(s->g, population->cable->conductance, system->type);
     put(&v, compartments, own, SHUNT, system->operands[1]);
     put(&v, compartments, own, CURRENT, system->operands[2]);
     put(&v, compartments, own, CONDUCTANCE, rewrite(&s->tabulating, conductance));
     put(&v, compartments, own, VOLTAGE, system->operands[0]);
-    append_loops(&v, stage, team == 1 && is_unrolled);
-    return get(&v, own, CHANGE);
+    append_loops(&v, stage, is_unrolled);
+    return load_item(s->net, v.changes, own);
 }
 
 double cable_work(const Group *population, int team) {

@@ -112,11 +112,18 @@ static bool is_offset_index(const Node *node) {
            (from->op == OP_ELEMENT || from->op == OP_SLOT || is_offset_index(from));
 }
 
+/* A neuron's flag would take a register of its own, and an instruction to test it all the same. */
+static bool is_plain_test(const Hoisting *h, const Node *node) {
+    return !is_on_cpu(h->s->p) && node->group && has_class(node, CLASS_COMPARISON) &&
+           node->operands[0]->type == TYPE_FLOAT && node->operands[1]->op == OP_CONSTANT;
+}
+
 static Node *hoist(Rewrite *pass, Node *node) {
     Hoisting *h = pass->context;
     if ((has_class(node, CLASS_LEAF) && node->op != OP_READ) || is_offset_index(node))
         return node;
-    if (!is_dynamic(node) && (!node->group || (pass == &h->own && has_room_in_lane(h, node))))
+    if (!is_dynamic(node) && !is_plain_test(h, node) &&
+        (!node->group || (pass == &h->own && has_room_in_lane(h, node))))
         return invariant(h, node);
     bool is_foreign =
         node->op == OP_PRE || (node->op == OP_POST && is_spread(h->s->p, node->group));

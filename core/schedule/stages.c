@@ -212,6 +212,8 @@ static void schedule_opening(Scheduler *s) {
             append_draws(s, if_first);
         schedule_stage(s, if_first, stage);
     }
+    FOR_EACH (stage, s->tick->opening)
+        schedule_stage(s, s->p->opening, stage);
 }
 
 void schedule_stages(Scheduler *s) {

@@ -96,7 +96,7 @@ static void cable_step(Builder *b, Equation *e, const Cable *cable) {
     Node *drift = rewrite(&floors, e->drift), *c = cable->capacitance;
     Node *stiffness =
         sparse_subtract(g, number(g, 1 / (cable->theta * b->net->dt)), rewrite(&derivative, drift));
-    Node *has_membrane = unequal(g, c, number(g, 0));
+    Node *has_membrane = unequal(g, convert(g, c, e->x->type), number(g, 0));
     Node *shunt = choose(g, has_membrane, multiply(g, c, stiffness), number(g, 0));
     Node *current = choose(g, has_membrane, multiply(g, c, drift), number(g, 0));
     Node system = {

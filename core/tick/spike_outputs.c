@@ -304,6 +304,7 @@ void note_spikes(Builder *b, Stage *before, Stage *stage, Clause *on_spike) {
         if (output->neurons.items) {
             Node *kept = is_kept(b, neuron_position(b, output, output->neurons));
             tally.clause = add_clause(b, stage, output->group, both(g, on_spike->guard, kept));
+            tally.clause->neurons = &output->neurons;
         }
         define_measure(b, output, statistic(&tally));
         if (b->net->gradient &&

@@ -38,7 +38,7 @@ void collect_assigns(Map *seen, Nodes *found, Assigns assigns) {
 }
 
 Stages all_stages(const Tick *tick) {
-    const Stages lists[] = {tick->checks, tick->initial, tick->stages};
+    const Stages lists[] = {tick->checks, tick->initial, tick->opening, tick->stages};
     Stages all = {0};
     for (int k = 0; k < COUNT_OF(lists); k++)
         FOR_EACH (stage, lists[k])

@@ -46,7 +46,7 @@ typedef LIST(Assign) Assigns;
 typedef struct Clause {
     const Group *group;       /* NULL: once for the simulation */
     Node *guard;              /* NULL for all */
-    const Selection *neurons; /* if the guard passes just these */
+    const Selection *neurons; /* if the guard passes none but these */
     const Variable *synapses; /* the same for a projection: see Output */
     bool is_in_turn;          /* as an Action: the one exception to reading from before the stage */
     bool takes_turns;         /* its elements may add to one item, which they do in a fixed order */
@@ -117,6 +117,7 @@ typedef struct Tick {
     Network *net;
     Stages checks;  /* of parameters: before the first tick after the host has changed anything */
     Stages initial; /* before tick 0 */
+    Stages opening; /* before the first tick of each launch */
     Stages stages;
     Variable **fired; /* by the population's id; NULL if it has no spikes */
     LIST(Linearization) linearizations;
@@ -144,7 +145,7 @@ void rewrite_stage(Rewrite *pass, Stage *stage);
 /* As collect(), for every expression. */
 void collect_assigns(Map *seen, Nodes *found, Assigns assigns);
 
-/* The checks, the initial stages and the tick's own, in one list. */
+/* All four lists of stages in one. */
 Stages all_stages(const Tick *tick);
 
 /* How many of a window's samples fall before a tick, as a formula. */

@@ -36,9 +36,9 @@ def test_a_random_network_agrees_with_central_differences(device, seed):
             pytest.skip("this seed's network diverges")
         gradients = {name: batch.get(f"grad.{name}") for name in values}
         for name, x in values.items():
-            change = 1e-6 * rng.normal(size=x.shape)
+            change = 2e-7 * rng.normal(size=x.shape)
             difference = (loss({name: x + change}) - loss({name: x - change})) / 2
-            assert (gradients[name] * change).sum() == pytest.approx(difference, rel=1e-6, abs=1e-13 * (10 + size)), (
+            assert (gradients[name] * change).sum() == pytest.approx(difference, rel=1e-6, abs=2e-14 * (10 + size)), (
                 name
             )
 

@@ -91,7 +91,7 @@ struct Differentiation {
     LIST(Seed) seeds;
 
     Network *draft; /* with the way back's own variables, and all its projections */
-    Stages stages;
+    Stages opening, stages;
     Map adjoints, rings; /* by the forward variable */
     Map mirrors;         /* by the projection */
     Map owned;           /* the projections that must keep their owners */

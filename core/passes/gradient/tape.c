@@ -36,6 +36,7 @@ static const Variable *column_of(Differentiation *d, const Node *leaf, Node *val
     column = add_variable(d->net, (Variable){formatted(d->arena, "%s:tape", name), KIND_WORKSPACE,
                                              value->type == TYPE_BOOL ? TYPE_INT : value->type,
                                              group ? group->size : 1, .per_simulation = true});
+    column->tick_items = column->size;
     map_put(&d->taped[place], leaf, column);
     PUSH(d->arena, d->tape->columns, column);
     if (!d->taping[place]) {
@@ -164,9 +165,8 @@ Node *with_tape(Differentiation *d, Node *node, int place) {
 }
 
 void fetch_tape_ahead(Differentiation *d) {
-    static const Builtin IS_FIRST = {"(k == 0)", TYPE_BOOL, ON_TICK};
     Graph *g = d->g;
-    Stage *first = new_titled_stage(d->net, "Load a launch's first row", builtin(g, &IS_FIRST));
+    Stage *first = new_titled_stage(d->net, "Load a launch's first row", NULL);
     Stage *each = new_titled_stage(d->net, "Load the tape for the tick before", NULL);
     FOR_EACH (fetch, d->fetches) {
         const Group *group = fetch->population;
@@ -178,9 +178,11 @@ void fetch_tape_ahead(Differentiation *d) {
         push_assign(g, assigns, (Assign){fetch->now, .value = read_variable(d->net, next)});
         push_assign(g, assigns, (Assign){next, .value = load_own(d, fetch->column, group, before)});
     }
+    if (!d->fetches.count)
+        return;
     Stages all = {0};
-    for (int k = 0; k < 2 && d->fetches.count; k++)
-        PUSH(d->arena, all, k ? each : first);
+    PUSH(d->arena, d->opening, first);
+    PUSH(d->arena, all, each);
     FOR_EACH (stage, d->stages)
         PUSH(d->arena, all, stage);
     d->stages = all;

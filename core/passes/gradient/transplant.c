@@ -43,6 +43,7 @@ static Variable borrowed(const Transplant *t, const Variable *lender, Kind kind)
                       .group = lender->position ? NULL : group_for(t, lender->group),
                       .is_packed = lender->is_packed,
                       .interleave = lender->interleave,
+                      .tick_items = lender->tick_items,
                       .lender = lender};
 }
 
@@ -236,12 +237,21 @@ static void move_assign(Transplant *t, Stage *stage, const Clause *clause, Assig
 }
 
 /* All assignments of the draft; or those of one adjoint, for its twin in the mirror. */
-static void move_assigns(Transplant *t, Stages stages, const Variable *twinned) {
+static void move_assigns(Transplant *t, Stages drafts, Stages stages, const Variable *twinned) {
     for (int k = 0; k < stages.count; k++)
-        FOR_EACH (clause, t->d->stages.items[k]->clauses)
+        FOR_EACH (clause, drafts.items[k]->clauses)
             FOR_EACH (assign, clause->assigns)
                 if (!twinned || assign->to == twinned)
                     move_assign(t, stages.items[k], clause, *assign, twinned);
+}
+
+static Stages moved_stages(Transplant *t, Stages drafts) {
+    Stages stages = {0};
+    FOR_EACH (stage, drafts)
+        PUSH(t->net->arena, stages,
+             new_titled_stage(t->net, stage->title, rewrite(&t->in_tick, stage->guard)));
+    move_assigns(t, drafts, stages, NULL);
+    return stages;
 }
 
 Tick *way_back(const Differentiation *d) {
@@ -262,12 +272,10 @@ Tick *way_back(const Differentiation *d) {
         variable_for(&t, variable);
     Tick *tick = NEW(arena, Tick);
     *tick = (Tick){t.net, .fired = NEW_ARRAY(arena, Variable *, draft->populations.count)};
-    FOR_EACH (stage, d->stages)
-        PUSH(arena, tick->stages,
-             new_titled_stage(t.net, stage->title, rewrite(&t.in_tick, stage->guard)));
-    move_assigns(&t, tick->stages, NULL);
+    tick->opening = moved_stages(&t, d->opening);
+    tick->stages = moved_stages(&t, d->stages);
     for (int k = 0; k < t.twinned.count; k++)
-        move_assigns(&t, tick->stages, t.twinned.items[k]);
+        move_assigns(&t, d->stages, tick->stages, t.twinned.items[k]);
     FOR_EACH (product, d->outer_products) {
         product->of_sources = variable_for(&t, product->of_sources);
         product->of_targets = variable_for(&t, product->of_targets);
