@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { PREFETCHED_TICKS = 4 };
+enum { PREFETCHED_TICKS = 4, MOST_PREFETCHED_ITEMS = 1 << 16 };
 
 const char *lane_name(const Printer *printer, const Variable *variable) {
     return identifier(printer->arena, variable->name, "x", variable->id);
@@ -140,9 +140,9 @@ Operand print_load(Region *region, const Variable *variable, Home home, Operand 
         return (Operand){formatted(arena, "%s_load(%s, %s, %s)", type_name(variable->type, true),
                                    array, offset.text, active_lanes(region)),
                          true};
-    if (variable->tick_items && !is_on_cpu(printer->p))
-        line(region, "prefetch(&%s[%s] - %" PRId64 "LL);", array, offset.text,
-             PREFETCHED_TICKS * variable->tick_items * max64(variable->interleave, 1));
+    int64_t before = PREFETCHED_TICKS * variable->tick_items * max64(variable->interleave, 1);
+    if (before && before <= MOST_PREFETCHED_ITEMS && !is_on_cpu(printer->p))
+        line(region, "PREFETCH(%s[%s], %" PRId64 ");", array, offset.text, before);
     bool is_constant = printer->is_step && is_read_only(variable) &&
                        !placement_of(printer->p, variable).is_reloaded;
     return scalar(

@@ -43,10 +43,11 @@ FUNCTION char *shared_memory_at(int offset) {
     return (char *)((float4 *)__cvta_shared_to_generic(0) + address);
 }
 
-/* Only a hint, so the address need not be valid. */
-FUNCTION void prefetch(const void *address) {
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(address)));
-}
+/* Of the item so many before this one. It is only a hint, so that need not exist. */
+#define PREFETCH(item, before)                                                                     \
+    asm volatile("prefetch.global.L2 [%0 + %1];"                                                   \
+                 :                                                                                 \
+                 : "l"(__cvta_generic_to_global(&(item))), "n"(-(before) * (int)sizeof(item)))
 
 #define APPROXIMATE(name, instruction)                                                             \
     FUNCTION float name(float x) {                                                                 \

@@ -77,7 +77,7 @@ static _Thread_local struct { unsigned x; } threadIdx, blockIdx, gridDim;
 static _Thread_local void *const *nb_arrays;
 static _Thread_local EmulatedBlock *emulated;
 #define settled(value) (value)
-#define prefetch(address)
+#define PREFETCH(item, before)
 #define shared_memory_at(offset) (emulated->memory + (offset))
 
 /* Unlike swapcontext, these make no system call. */
