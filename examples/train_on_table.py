@@ -1,16 +1,19 @@
-"""Trains a network of 2, 12 and 1 units on a table that stays on the device, by an evolution strategy.
+"""Trains a network of 2, 12 and 1 units on a table that stays on the device, by gradients and SciPy's L-BFGS.
 
 Usage: python examples/train_on_table.py
 
-Each tick passes one row of the table through all layers. Each cycle resets, sets the weights of 256 candidates, steps
-through the rows and gets the losses, so that only weights and losses travel.
+Each tick passes one row of the table through all layers. Each cycle resets, sets the weights, steps through the rows
+and gets the loss and its gradient, so that only those travel.
 """
+
+import itertools
 
 import neurobatch as nb
 import numpy as np
+from scipy.optimize import minimize
 
-ROWS, HIDDEN, CANDIDATES, CYCLES = 200, 12, 256, 300
-SPREAD, RATE, MOMENTUM = 0.02, 0.1, 0.9
+ROWS, HIDDEN, CYCLES = 200, 12, 300
+WEIGHTS = ["first.w", "hidden.b", "second.w"]
 random = np.random.default_rng(0)
 
 
@@ -36,31 +39,30 @@ config = {
         "first": {"from": "features", "to": "hidden", "model": "dense"},
         "second": {"from": "hidden", "to": "out", "model": "dense"},
     },
-    "batch": [{"axis": "candidate", "count": CANDIDATES}],
     "measure": {"loss": {"of": "(out.net - table[2])^2", "stat": "mean"}},
+    "gradient": {"of": "loss", "wrt": WEIGHTS},
 }
 
+cycles = itertools.count()
+
 with nb.Batch(config) as batch:
-    weights = {name: random.normal(0, 0.5, batch[name].shape[1:]) for name in ("first.w", "hidden.b", "second.w")}
-    speeds = {name: np.zeros_like(values) for name, values in weights.items()}
-    for cycle in range(CYCLES):
+    shapes = {name: batch[name].shape for name in WEIGHTS}
+    ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
+
+    def loss_of(weights: np.ndarray) -> float:
         batch.reset()
-        noise = {name: random.standard_normal((CANDIDATES // 2, *values.shape)) for name, values in weights.items()}
-        for name in weights:
-            batch[name] = weights[name] + SPREAD * np.concatenate([noise[name], -noise[name]])
+        for name, values in zip(WEIGHTS, np.split(weights, ends[:-1]), strict=True):
+            batch[name] = values.reshape(shapes[name])
         batch.step(ROWS)
-        plus, minus = batch["loss"].reshape(2, -1)
+        return batch["loss"].item()
 
-        for name in weights:
-            gradient = np.tensordot(plus - minus, noise[name], 1) / (SPREAD * CANDIDATES)
-            speeds[name] = MOMENTUM * speeds[name] - RATE * gradient
-            weights[name] += speeds[name]
-        if cycle % 50 == 0:
-            print(f"cycle {cycle:3}: loss {plus.mean():.4f}")
+    def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        loss = loss_of(weights)
+        if (cycle := next(cycles)) % 50 == 0:
+            print(f"cycle {cycle:3}: loss {loss:.6f}")
+        return loss, np.concatenate([batch[f"grad.{name}"].ravel() for name in WEIGHTS])
 
-    batch.reset()
+    best = minimize(loss_and_slope, random.normal(0, 0.5, ends[-1]), jac=True, method="L-BFGS-B", options={"maxfun": CYCLES})
+
     batch["table"] = unseen = make_table()
-    for name, values in weights.items():
-        batch[name] = values  # the same for all candidates
-    batch.step(ROWS)
-    print(f"on unseen rows: loss {batch['loss'][0, 0]:.4f}, variance {unseen[:, 2].var():.4f}")
+    print(f"on unseen rows: loss {loss_of(best.x):.6f}, variance {unseen[:, 2].var():.4f}")

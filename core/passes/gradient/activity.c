@@ -26,6 +26,7 @@ static Node *depends_on_varied(Rewrite *pass, Node *node) {
     const Activity *a = pass->context;
     const Variable *variable = variable_under(a->d, node);
     bool depends = variable && (map_get(&a->varied, variable) || variable->kind == KIND_MEASURE);
+    depends |= node->op == OP_CABLE && rewrite(pass, node->group->cable->conductance);
     for (int k = 0; k < node->arity && !depends; k++)
         depends = is_followed(a, node, k) && rewrite(pass, node->operands[k]);
     return depends ? node : NULL;

@@ -32,15 +32,6 @@ static void part_meeting_zeros(Differentiation *d) {
             replace(&d->inlined, test, truth(d->g, false));
 }
 
-/* It is no operand of the cable's solution, so its slope would be taken for 0. */
-static void refuse_axial_conductances(Differentiation *d) {
-    FOR_EACH (population, d->net->populations)
-        if (population->cable && is_varied(d, population->cable->conductance))
-            refuse(place_of(d->arena, population->body.cable.place, "conductance"),
-                   "a cable's conductance has no gradient, but this one depends on 'wrt'; remove "
-                   "its parameters from 'wrt'");
-}
-
 static Variable *add_hidden(Network *net, Variable variable) {
     variable.name = formatted(net->arena, "gradient:%s", variable.name);
     return add_variable(net, variable);
@@ -92,7 +83,6 @@ Differentiation *differentiate(Tick *tick, Tape *tape, bool is_for_gpu) {
     part_meeting_zeros(d);
     list_steps(d);
     find_varied(d, &d->activity, false);
-    refuse_axial_conductances(d);
     seed_measures(d);
     find_needed(&d->activity);
     warn_of_fixed_spikes(d);

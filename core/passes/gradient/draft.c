@@ -48,13 +48,21 @@ Node *sum_of_rows(Differentiation *d, const Variable *array, int64_t rows) {
     return sum_of_rows(d, parts, parts->rows);
 }
 
-Group *add_own_projection(Differentiation *d, Group projection) {
+static Group *add_own_projection(Differentiation *d, Group projection) {
     Group *added = NEW(d->arena, Group);
     *added = projection;
     added->id = d->draft->populations.count + d->draft->projections.count;
     added->in_degree = most_incoming(d->net, added);
     PUSH(d->arena, d->draft->projections, added);
     return added;
+}
+
+const Group *add_own_pairs(Differentiation *d, const char *owner, const Group *population,
+                           int32_t *sources, int32_t *targets, int64_t count) {
+    return add_own_projection(d, (Group){formatted(d->arena, "%s:pairs", owner), .size = count,
+                                         .from = (Group *)population, .to = (Group *)population,
+                                         .connect = CONNECT_PAIRS, .sources = sources,
+                                         .targets = targets, .synapses = count, .capacity = count});
 }
 
 Group *mirror_of(Differentiation *d, const Group *projection) {

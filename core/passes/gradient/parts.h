@@ -123,7 +123,9 @@ Variable *add_shared_formula(Differentiation *d, const char *owner, const char *
                              const Group *group, int64_t size, Node *value);
 /* The formula for an ITEM's sum over an array's rows. */
 Node *sum_of_rows(Differentiation *d, const Variable *array, int64_t rows);
-Group *add_own_projection(Differentiation *d, Group projection);
+/* A projection within a population, by which its neurons see each other. */
+const Group *add_own_pairs(Differentiation *d, const char *owner, const Group *population,
+                           int32_t *sources, int32_t *targets, int64_t count);
 Group *mirror_of(Differentiation *d, const Group *projection);
 /* The sum of a term over the synapses that leave a neuron. */
 Node *sum_outgoing(Differentiation *d, const Group *projection, Node *term);

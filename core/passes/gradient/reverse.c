@@ -113,6 +113,35 @@ static void through_choice(Reverse *r, const Node *choice, Flow flow) {
             (Flow){flow.context, flow.value, and_also(g, flow.when, opposite(g, test))});
 }
 
+/* From each compartment's parent to it. NULL if all are roots. */
+static const Group *links_of(Differentiation *d, const Group *population) {
+    int32_t *parents = NEW_ARRAY(d->arena, int32_t, population->size);
+    int32_t *children = NEW_ARRAY(d->arena, int32_t, population->size), count = 0;
+    for (int32_t n = 0; n < population->size; n++)
+        if (population->cable->parents[n] >= 0) {
+            parents[count] = population->cable->parents[n];
+            children[count++] = n;
+        }
+    return count ? add_own_pairs(d, population->name, population, parents, children, count) : NULL;
+}
+
+static Node *drop_along(Graph *g, const Group *links, Node *value) {
+    return subtract(g, at_source(g, links, value), at_target(g, links, value));
+}
+
+/* A link's slope is minus the drop of the adjoint along it times that of the new voltage. */
+static void to_conductance(Reverse *r, Node *change, Node *adjoint) {
+    Graph *g = r->d->g;
+    const Group *population = change->group;
+    Node *conductance = population->cable->conductance;
+    const Group *links = is_varied(r->d, conductance) ? links_of(r->d, population) : NULL;
+    if (!links)
+        return;
+    Node *drop = add(g, drop_along(g, links, change->operands[0]), drop_along(g, links, change));
+    Node *slope = sum_over(g, links, multiply(g, drop_along(g, links, adjoint), drop));
+    r->arrive(r, conductance, (Flow){{.group = population}, .value = negate(g, slope)});
+}
+
 /* The change x solves (S + L) x = I - L v, with the shunts S and the tree's Laplacian L. That
  * matrix is symmetric, so the adjoint of the currents I solves the same system. */
 static void through_cable(Reverse *r, Node *change, Flow flow) {
@@ -126,6 +155,7 @@ static void through_cable(Reverse *r, Node *change, Flow flow) {
             (Flow){flow.context, .value = subtract(g, multiply(g, shunt, adjoint), incoming)});
     pass_to(r, shunt, (Flow){flow.context, .value = negate(g, multiply(g, adjoint, change))});
     pass_to(r, change->operands[2], (Flow){flow.context, .value = adjoint});
+    to_conductance(r, change, adjoint);
 }
 
 /* A slope such as that of `max` is itself a choice of 0, and that becomes part of the test. */

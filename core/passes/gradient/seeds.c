@@ -78,11 +78,7 @@ static const Group *pairs_of(Differentiation *d, const Output *output) {
         sources[k] = (int32_t)(kept ? kept[k % count] : k % count);
         targets[k] = (int32_t)(kept ? kept[k / count] : k / count);
     }
-    Group *population = (Group *)output->group;
-    return add_own_projection(d, (Group){formatted(d->arena, "%s:pairs", output->name),
-                                         .size = size, .from = population, .to = population,
-                                         .connect = CONNECT_PAIRS, .sources = sources,
-                                         .targets = targets, .synapses = size, .capacity = size});
+    return add_own_pairs(d, output->name, output->group, sources, targets, size);
 }
 
 /* With y the deviations and S their summed squares, r_ij changes with a sample of i by

@@ -34,6 +34,11 @@ def _lend_foreign(loan: _dlpack.Loan) -> Lent:
     return _lend(loan, loan.address, DTYPE_CODES[loan.dtype or ""], CUDA if loan.on_cuda else HOST, loan.shape)
 
 
+def lend_cuda(buffer: Any, address: int) -> Lent:
+    """Contiguous memory of a GPU, with no work pending on it."""
+    return _lend(buffer, address, _CODES[np.dtype(buffer.dtype)], CUDA, buffer.shape)
+
+
 def _is_plain(values: np.ndarray) -> bool:
     flags = values.flags
     return values.dtype in _CODES and flags.c_contiguous and flags.aligned
@@ -41,6 +46,8 @@ def _is_plain(values: np.ndarray) -> bool:
 
 def source(values: Any, name: str = "the array") -> Lent:
     """For the plugin to read. It is copied only if its dtype or layout is not the plugin's."""
+    if isinstance(values, Lent):
+        return values
     refuse_units(values, name)
     if _dlpack.is_foreign(values):
         loan = _dlpack.borrow(values)
@@ -71,6 +78,8 @@ def destination(shape: list[int], dtype: str, *, out: Any = None, like: Any = No
 
 
 def _writable(out: Any) -> Lent:
+    if isinstance(out, Lent):
+        return out
     refuse_units(out, "out")
     if isinstance(out, np.ndarray) and _is_plain(out) and out.flags.writeable:
         return _lend_numpy(out)

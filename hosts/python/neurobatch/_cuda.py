@@ -1,4 +1,4 @@
-"""The little of CUDA's driver that a host needs: how many cards there are, and a stream for DLPack."""
+"""The little of CUDA's driver that a host needs: how many cards there are, and a stream for other libraries' arrays."""
 
 import contextlib
 import ctypes
@@ -53,6 +53,16 @@ class Stream:
     def synchronize(self) -> None:
         with self._current():
             _call("cuStreamSynchronize", self._stream)
+
+    def wait_for(self, other: int) -> None:
+        """Another library's stream on the same card."""
+        with self._current():
+            _call("cuStreamSynchronize", ctypes.c_void_p(other))
+
+    def copy(self, to: int, source: int, size: int) -> None:
+        with self._current():
+            _call("cuMemcpyAsync", ctypes.c_void_p(to), ctypes.c_void_p(source), ctypes.c_size_t(size), self._stream)
+        self.synchronize()
 
 
 @functools.cache

@@ -37,6 +37,7 @@ class Differentiable:
         description = self._batch.describe()
         warn(description["warnings"])
         self._arrays = description["arrays"]
+        self.is_on_gpu = self._batch.device != "cpu"
         self._lock = threading.Lock()
         self._last: object = None
 
@@ -59,16 +60,18 @@ class Differentiable:
         self._batch.step(record=False)
         self._last = call
 
-    def forward(self, call: object, values: Sequence[Any], run: int) -> list[Any]:
+    def forward(self, call: object, values: Sequence[Any], run: int, out: Sequence[Any]) -> None:
         """`call` is equal for two calls only if their values and runs are."""
         with self._lock:
             self._simulate(call, values, run)
-            return [self._batch.get(name, like=values[0]) for name in self.outputs]
+            for name, array in zip(self.outputs, out, strict=True):
+                self._batch.get(name, out=array)
 
-    def backward(self, call: object, values: Sequence[Any], run: int, weights: Sequence[Any]) -> list[Any]:
+    def backward(self, call: object, values: Sequence[Any], run: int, weights: Sequence[Any], out: Sequence[Any]) -> None:
         with self._lock:
             if call != self._last:
                 self._simulate(call, values, run)
             for name, weight in zip(self.outputs, weights, strict=True):
                 self._batch[f"grad.{name}"] = weight
-            return [self._batch.get(f"grad.{name}", like=x) for name, x in zip(self.inputs, values, strict=True)]
+            for name, array in zip(self.inputs, out, strict=True):
+                self._batch.get(f"grad.{name}", out=array)

@@ -1,28 +1,65 @@
 """A batch as a JAX function."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 import jax
 import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
 
+from ._arrays import lend_cuda
 from ._config import Source
+from ._cuda import stream_on
 from ._differentiable import Differentiable
+from ._dlpack import card_of
 from ._handle import Options
 from ._settings import Settings
 
 Arrays = tuple[Any, ...]
 
 
-def _on_host(method: Callable[..., list[Any]], like: Arrays, run: Any, values: Arrays, *more: Arrays) -> Arrays:
-    def call(run: Any, values: Arrays, *more: Arrays) -> Arrays:
-        given = [np.asarray(value) for value in values]
-        identity = int(run), [(value.dtype, value.tobytes()) for value in given]
-        results = method(identity, given, int(run), *([np.asarray(array) for array in arrays] for arrays in more))
-        return tuple(result.astype(wanted.dtype) for result, wanted in zip(results, like, strict=True))
+def _address(buffer: Any) -> int:
+    return int(buffer.__cuda_array_interface__["data"][0])
 
-    shapes = tuple(jax.ShapeDtypeStruct(array.shape, array.dtype) for array in like)
-    return tuple(jax.pure_callback(call, shapes, run, values, *more, vmap_method="sequential"))
+
+class _Buffers:
+    """XLA's buffers in one callback. They pass through the host only between a GPU and a batch on the CPU."""
+
+    def __init__(self, context: Any, first: Any, function: Differentiable) -> None:
+        card = card_of(first)
+        self._stream = None if card is None else stream_on(card)
+        self._are_shared = function.is_on_gpu
+        if self._stream:
+            self._stream.wait_for(context.stream)
+
+    def on_host(self, buffer: Any) -> np.ndarray:
+        if not self._stream:
+            return np.asarray(buffer)
+        values = np.empty(buffer.shape, buffer.dtype)
+        self._stream.copy(values.ctypes.data, _address(buffer), values.nbytes)
+        return values
+
+    def fill(self, buffer: Any, values: np.ndarray) -> None:
+        if self._stream:
+            self._stream.copy(_address(buffer), values.ctypes.data, values.nbytes)
+        else:
+            np.asarray(buffer)[...] = values
+
+    def lent(self, buffers: Arrays) -> list[Any]:
+        if self._stream and self._are_shared:
+            return [lend_cuda(buffer, _address(buffer)) for buffer in buffers]
+        return [self.on_host(buffer) for buffer in buffers]
+
+    def take_back(self, buffers: Arrays, lent: list[Any]) -> None:
+        if self._stream and not self._are_shared:
+            for buffer, values in zip(buffers, lent, strict=True):
+                self.fill(buffer, values)
+
+
+def _as_float(value: Any) -> Any:
+    array = jax.numpy.asarray(value) * 1.0
+    return array if array.dtype.itemsize >= 4 else array.astype(np.float32)
 
 
 def simulation(
@@ -38,22 +75,37 @@ def simulation(
     Inputs are parameters, initial values and input series, shaped as `batch[name]`; outputs are measures and scores,
     after the duration. The function's keyword `run` selects the noise.
     """
-    function = Differentiable(config, inputs, outputs, set, options)
+    function, calls = Differentiable(config, inputs, outputs, set, options), itertools.count()
 
-    def forward(run: Any, values: Arrays) -> Arrays:
-        like = tuple(jax.ShapeDtypeStruct(function.shape(name), values[0].dtype) for name in function.outputs)
-        return _on_host(function.forward, like, run, values)
+    def simulate_into(context: Any, out: tuple[Any, Arrays], run: Any, values: Arrays) -> None:
+        buffers, call = _Buffers(context, run, function), next(calls) % 2**31
+        results = buffers.lent(out[1])
+        function.forward(call, buffers.lent(values), int(buffers.on_host(run)), results)
+        buffers.take_back(out[1], results)
+        buffers.fill(out[0], np.array(call, np.int32))
 
-    def backward(saved: tuple[Any, Arrays], weights: Arrays) -> tuple[None, Arrays]:
-        run, values = saved
-        return None, _on_host(function.backward, values, run, values, weights)
+    def go_back_into(context: Any, out: Arrays, call: Any, run: Any, values: Arrays, weights: Arrays) -> None:
+        buffers = _Buffers(context, run, function)
+        slopes, numbers = buffers.lent(out), [int(buffers.on_host(number)) for number in (call, run)]
+        function.backward(numbers[0], buffers.lent(values), numbers[1], buffers.lent(weights), slopes)
+        buffers.take_back(out, slopes)
 
-    differentiable = jax.custom_vjp(forward)
-    differentiable.defvjp(lambda run, values: (forward(run, values), (run, values)), backward)
+    def forward(run: Any, values: Arrays) -> tuple[Arrays, Any]:
+        shapes = tuple(jax.ShapeDtypeStruct(function.shape(name), values[0].dtype) for name in function.outputs)
+        wanted = jax.ShapeDtypeStruct((), np.int32), shapes
+        call, results = buffer_callback(simulate_into, wanted, vmap_method="sequential")(run, values)
+        return results, (call, run, values)
+
+    def backward(saved: tuple[Any, Any, Arrays], weights: Arrays) -> tuple[None, Arrays]:
+        shapes = tuple(jax.ShapeDtypeStruct(value.shape, value.dtype) for value in saved[2])
+        return None, buffer_callback(go_back_into, shapes, vmap_method="sequential")(*saved, weights)
+
+    differentiable = jax.custom_vjp(lambda run, values: forward(run, values)[0])
+    differentiable.defvjp(forward, backward)
 
     def simulate(*values: Any, run: Any = 0) -> Arrays:
-        arrays = tuple(jax.numpy.asarray(value) * 1.0 for value in values)
+        arrays = tuple(_as_float(value) for value in values)
         function.check(arrays)
-        return tuple(differentiable(run, arrays))
+        return tuple(differentiable(jax.numpy.asarray(run), arrays))
 
     return simulate

@@ -11,12 +11,17 @@ from ._handle import Options
 from ._settings import Settings
 
 
+def _empty(shape: Sequence[int], like: torch.Tensor) -> torch.Tensor:
+    return torch.empty(shape, dtype=torch.float64 if like.dtype == torch.float64 else torch.float32, device=like.device)
+
+
 class _Simulate(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, function: Differentiable, run: int, *values: torch.Tensor) -> tuple[torch.Tensor, ...]:
         context.function, context.run, context.call = function, run, object()
         context.save_for_backward(*values)
-        results = function.forward(context.call, [value.detach() for value in values], run)
+        results = [_empty(function.shape(name), values[0]) for name in function.outputs]
+        function.forward(context.call, [value.detach() for value in values], run, results)
         dtype = values[0].dtype if values[0].is_floating_point() else torch.get_default_dtype()
         return tuple(result.to(dtype) for result in results)
 
@@ -25,7 +30,9 @@ class _Simulate(torch.autograd.Function):
     def backward(context: Any, *weights: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         values = [value.detach() for value in context.saved_tensors]
         weighed = [weight.detach() for weight in weights]
-        return None, None, *context.function.backward(context.call, values, context.run, weighed)
+        slopes = [_empty(value.shape, value) for value in values]
+        context.function.backward(context.call, values, context.run, weighed, slopes)
+        return None, None, *slopes
 
 
 class Simulation(torch.nn.Module):
