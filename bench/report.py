@@ -26,9 +26,10 @@ FOR_EACH_CORE = {
     "columns": 32,
     "cable": 32,
 }
-# The rest have 64 simulations on any CPU.
+# These have 64 simulations on any CPU.
 EVERYDAY = ["song", "plastic", "brunel", "reservoir", "whole_brain", "kuramoto"]
-WORKLOADS = [*FOR_EACH_CORE, *EVERYDAY]
+GRADIENTS = {"fit_hh": 1024, "train_rnn": 64, "train_snn": 16}  # and their simulations on any CPU
+WORKLOADS = [*FOR_EACH_CORE, *EVERYDAY, *GRADIENTS]
 PEERS = {"jax": ["cpu", "cuda"], "brian2": ["cpu"]}
 CPU_SHARE = 1 / 256  # of the batches of stream, overlap, raster, stop and configure
 SPEED = "giga_neuron_ticks_per_second"
@@ -55,7 +56,7 @@ def best_speeds(lines: list[str]) -> Column:
 
 
 def cpu_size(name: str) -> int:
-    return 64 if name in EVERYDAY else FOR_EACH_CORE[name] * cores()
+    return FOR_EACH_CORE[name] * cores() if name in FOR_EACH_CORE else GRADIENTS.get(name, 64)
 
 
 def beside(ours: float, theirs: float) -> str:
@@ -122,14 +123,21 @@ class Report:
         columns = {"hand-written": self.by_hand, "with algebra": algebra}
         columns |= {peer: self.peer_column(peer, self.device, self.words) for peer in PEERS}
         columns = {title: column for title, column in columns.items() if column}
-        speeds = [["workload", "simulations", "ms", "of it nb_get", "neurobatch", *columns]]
+        speeds = [["workload", "simulations", "ms", "of it nb_get", "MiB", "neurobatch", *columns]]
         checks = [["workload", "neurobatch", *columns]]
         for figures in results:
             name, ours = figures["workload"], figures[SPEED]
             times = [1e3 * figures[key] for key in ("seconds", "get_seconds")]
             cells = [column.get(name) for column in columns.values()]
             speeds.append(
-                [name, figures["simulations"], *times, ours, *(beside(ours, c[0]) if c else "" for c in cells)]
+                [
+                    name,
+                    figures["simulations"],
+                    *times,
+                    figures["device_bytes"] >> 20,
+                    ours,
+                    *(beside(ours, c[0]) if c else "" for c in cells),
+                ]
             )
             checks.append([name, check_text(figures), *(cell[1] if cell else "" for cell in cells)])
         where = results[0]["device_name"] + (f", {cores()} threads" if self.device == "cpu" else "")

@@ -8,7 +8,13 @@ A start whose spikes fall at other times than the trace's is caught in a local m
 import neurobatch as nb
 
 TRUE = {"cell.g_na": 110, "cell.g_k": 30, "cell.g_l": 0.4, "cell.e_l": -57, "cell.c_m": 1.1}
-BOUNDS = {"cell.g_na": (60, 180), "cell.g_k": (15, 60), "cell.g_l": (0.1, 1), "cell.e_l": (-70, -45), "cell.c_m": (0.6, 1.6)}
+BOUNDS = {
+    "cell.g_na": (60, 180),
+    "cell.g_k": (15, 60),
+    "cell.g_l": (0.1, 1),
+    "cell.e_l": (-70, -45),
+    "cell.c_m": (0.6, 1.6),
+}
 
 cell = {
     "version": 1,

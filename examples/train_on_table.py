@@ -62,7 +62,9 @@ with nb.Batch(config) as batch:
             print(f"cycle {cycle:3}: loss {loss:.6f}")
         return loss, np.concatenate([batch[f"grad.{name}"].ravel() for name in WEIGHTS])
 
-    best = minimize(loss_and_slope, random.normal(0, 0.5, ends[-1]), jac=True, method="L-BFGS-B", options={"maxfun": CYCLES})
+    best = minimize(
+        loss_and_slope, random.normal(0, 0.5, ends[-1]), jac=True, method="L-BFGS-B", options={"maxfun": CYCLES}
+    )
 
     batch["table"] = unseen = make_table()
     print(f"on unseen rows: loss {loss_of(best.x):.6f}, variance {unseen[:, 2].var():.4f}")

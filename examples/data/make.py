@@ -55,7 +55,40 @@ def connectome() -> None:
     save("fc.csv", np.corrcoef(e[2000:].T), 3, "correlations over 100 s")
 
 
+def spike_times() -> None:
+    """An adaptive exponential integrate-and-fire cell with a little noise, under four steps of current."""
+    steps, v, w, dt, rows = np.array([300, 400, 550, 750]), np.full(4, -70.6), np.zeros(4), 0.01, []
+    random = np.random.default_rng(3)
+    for tick in range(60000):
+        current = steps * (tick >= 5000) + random.normal(0, 10 / dt**0.5, 4) - w
+        current += 12 * (2 * np.exp((v + 50.4) / 2) - (v + 70.6))
+        v, w = v + dt * current / 180, w + dt * (4 * (v + 70.6) - w) / 120
+        fired = v >= -20
+        rows += [(tick * dt, sweep) for sweep in np.flatnonzero(fired)]
+        v, w = np.where(fired, -58, v), w + 60 * fired
+    save("spike_times.csv", rows, 1, "a spike's time in ms, and its sweep")
+
+
+def bold() -> None:
+    """Wong-Wang regions and their BOLD signals on the connectome above, in 32 sessions."""
+    strengths, dt, signal = np.loadtxt(Path(__file__).parent / "strengths.csv", delimiter=","), 0.002, []
+    random, gate, s = np.random.default_rng(4), np.full((32, 10), 0.04), np.zeros((32, 10))
+    f, v, q = np.ones((3, 32, 10))
+    for tick in range(160000):
+        if tick >= 10000 and tick % 500 == 0:
+            signal.append(2.38 * (1 - q) + 2 * (1 - q / v) + 0.48 * (1 - v))
+        excess = 270 * (0.2609 * (0.9 * gate + 0.3 * gate @ strengths) + 0.3) - 108
+        outflow, extraction = v ** (1 / 0.32), (1 - 0.66 ** (1 / f)) / 0.34
+        v, q = v + dt * (f - outflow) / 0.98, q + dt * (f * extraction - outflow * q / v) / 0.98
+        s, f = s + dt * (gate - 0.65 * s - 0.41 * (f - 1)), f + dt * s
+        gate = gate + dt * ((1 - gate) * 0.641 * excess / -np.expm1(-0.154 * excess) - gate / 0.1)
+        gate += random.normal(0, 0.0003 * (1000 * dt) ** 0.5, gate.shape)
+    save("bold_fc.csv", np.corrcoef(np.reshape(signal, (-1, 10)).T), 3, "correlations of BOLD at coupling 0.3")
+
+
 if __name__ == "__main__":
     sweeps()
     mackey_glass()
     connectome()
+    spike_times()
+    bold()

@@ -13,7 +13,12 @@ def forked_cell(theta):
     cell = {
         "model": "hodgkin_huxley",
         "size": len(area),
-        "parameters": {"g_na": [120, 80, 0, 40, 30, 20, 90], "area": area, "radius": [1] * 7, "axial": "0.05 * radius^2"},
+        "parameters": {
+            "g_na": [120, 80, 0, 40, 30, 20, 90],
+            "area": area,
+            "radius": [1] * 7,
+            "axial": "0.05 * radius^2",
+        },
         "equations": ["i_ext = 40 * amp * (i == 0)"],
         "cable": {"of": "v", "parent": [-1, 0, 1, 2, 2, 4, -1], "conductance": "axial", "capacitance": "1e-5 * area"},
     }

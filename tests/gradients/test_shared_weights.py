@@ -71,7 +71,9 @@ def test_the_gradient_is_summed_over_ticks_and_samples(term, samples, precision,
     assert not gradient[~EXISTS].any()
     assert by_scale == pytest.approx(slope_along(term, WEIGHTS, range(samples)), rel=tolerance)
     for direction in np.random.default_rng(0).normal(size=(2, N, N)):
-        assert (gradient * direction).sum() == pytest.approx(slope_along(term, direction, range(samples)), rel=tolerance)
+        assert (gradient * direction).sum() == pytest.approx(
+            slope_along(term, direction, range(samples)), rel=tolerance
+        )
 
 
 def test_neither_steps_nor_the_memory_limit_change_a_bit():

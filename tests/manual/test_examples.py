@@ -137,3 +137,9 @@ def test_neural_mass(run):
     names = run("neural_mass")
     assert (float(names["closest"]["coupling"]), float(names["closest"]["speed"])) == (0.5, 6)
     assert names["distance"].min() < 0.07**2
+
+
+def test_whole_brain(run):
+    """The target comes from NumPy, with the Balloon model in its published form."""
+    names = run("whole_brain")
+    assert names["best"] == pytest.approx(0.3) and names["misfit"].min() < 0.6 * names["misfit"][0]

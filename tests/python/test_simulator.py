@@ -1,14 +1,11 @@
 """nb.Simulator, and the examples that train and fit."""
 
-import re
-
 import neurobatch as nb
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from paths import SOURCE
-from python_host import DECAY, DRIVES, NETWORK, OPTIONS, decayed, python
+from python_host import DECAY, DRIVES, NETWORK, OPTIONS, decayed
 
 
 @pytest.fixture(scope="module")
@@ -62,20 +59,6 @@ def test_rows_along_an_axis_and_fresh_or_fixed_noise():
 def test_a_mistake_is_named(batch, parameters, features, keywords, words):
     with pytest.raises(nb.InvalidError, match=words):
         nb.Simulator(batch, parameters, features, **keywords)(np.ones((2, 1)))
-
-
-def test_cma_recovers_the_conductances():
-    pytest.importorskip("cma")
-    pairs = re.findall(r"found (\S+), hidden (\S+)", python(SOURCE / "examples/fit_with_cma.py"))
-    found, hidden = np.array(pairs, float).T
-    assert len(found) == 3
-    np.testing.assert_allclose(found, hidden, rtol=0.01)
-
-
-def test_the_network_learns_its_table():
-    printed = python(SOURCE / "examples/train_on_table.py")
-    loss, variance = map(float, re.search(r"unseen rows: loss (\S+), variance (\S+)", printed).groups())
-    assert loss < 0.05 * variance
 
 
 NAMES = ["cell.tau", "cell.drive"]

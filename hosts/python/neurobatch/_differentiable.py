@@ -67,7 +67,9 @@ class Differentiable:
             for name, array in zip(self.outputs, out, strict=True):
                 self._batch.get(name, out=array)
 
-    def backward(self, call: object, values: Sequence[Any], run: int, weights: Sequence[Any], out: Sequence[Any]) -> None:
+    def backward(
+        self, call: object, values: Sequence[Any], run: int, weights: Sequence[Any], out: Sequence[Any]
+    ) -> None:
         with self._lock:
             if call != self._last:
                 self._simulate(call, values, run)
