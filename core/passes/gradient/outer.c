@@ -55,6 +55,11 @@ static int64_t ticks_for_a_product(const Differentiation *d) {
     return d->net->duration < 0 ? ticks : min64(ticks, d->net->duration + 1);
 }
 
+/* An odd number, so that the simulations' rows fall on different lines of a CPU's cache. */
+static int64_t rows_in_a_factor(const Differentiation *d) {
+    return d->tape->product_ticks | 1;
+}
+
 static Node *is_sound(Differentiation *d) {
     if (!d->is_sound)
         d->is_sound =
@@ -86,7 +91,7 @@ static const Variable *rows_of(Differentiation *d, Stage *stage, const Group *po
     *added = (Factor){
         stage, population, factor,
         add_own(d, (Variable){formatted(d->arena, "%s:factor", population->name), KIND_WORKSPACE,
-                              g->real, d->tape->product_ticks * padded(population),
+                              g->real, rows_in_a_factor(d) * padded(population),
                               .per_simulation = true})};
     PUSH(d->arena, d->factors, added);
     write_factor(d, stage, population, added->rows, factor);
@@ -104,7 +109,7 @@ static OuterProduct *new_outer_product(Differentiation *d, const Group *projecti
     OuterProduct *p = NEW(d->arena, OuterProduct);
     *p = (OuterProduct){.sources = (int)padded(projection->from),
                         .targets = (int)padded(projection->to),
-                        .ticks = d->tape->product_ticks};
+                        .ticks = rows_in_a_factor(d)};
     int64_t pairs = (int64_t)p->sources * p->targets;
     int64_t parts = divide_up(d->is_for_gpu ? 1 << 20 : 1 << 14, pairs);
     p->part_simulations = divide_up(d->net->held, parts);
