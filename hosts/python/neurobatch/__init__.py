@@ -37,6 +37,7 @@ __all__ = [
     "WrongStateError",
     "WrongVersionError",
     "fit",
+    "from_brian2",
     "from_cellml",
     "from_neuroml",
     "library_path",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from ._batch import Batch, plan
     from ._fit import fit
     from ._frame import Frame
+    from ._from_brian2 import from_brian2
     from ._from_cellml import from_cellml
     from ._from_neuroml import from_neuroml
     from ._morphology import morphology
