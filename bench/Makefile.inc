@@ -7,7 +7,7 @@ HANDWRITTEN = bench/handwritten.cu bench/handwritten_events.cu bench/handwritten
 HANDWRITTEN += bench/handwritten.h
 
 BENCH_FILES = $(HANDWRITTEN) bench/README.md bench/report.py bench/series.csv
-BENCH_FILES += bench/chart.py bench/ridge.py
+BENCH_FILES += bench/chart.py bench/cobahh.py bench/ridge.py
 BENCH_FILES += bench/peer_brian2.py bench/peer_jax.py bench/peer_torch.py bench/peers.py
 BENCH_FILES += bench/brian2_models.py bench/timing.py
 BENCH_FILES += bench/jax_cells.py bench/jax_everyday.py bench/jax_gradients.py bench/jax_networks.py
@@ -35,4 +35,15 @@ endif
 bench: all $(YARDSTICK)
 	@"$${PYTHON:-python3}" -B $(srcdir)/bench/report.py --programs bench $(BENCHFLAGS)
 
-.PHONY: bench
+# These two need Brian2 in $PYTHON, and the first pytest too.
+WITH_PACKAGE = PYTHONPATH=$(abs_srcdir)/hosts/python NEUROBATCH_LIBRARY=$(abs_builddir)/.libs/libneurobatch.so \
+	"$${PYTHON:-python3}" -B
+
+check-brian2: all
+	$(WITH_PACKAGE) -c "import sys, brian2, neurobatch.brian2; sys.exit(not brian2.test([], \
+		test_codegen_independent=False, test_standalone='neurobatch', fail_for_not_implemented=False))"
+
+bench-brian2: all
+	@$(WITH_PACKAGE) $(srcdir)/bench/cobahh.py $(BENCHFLAGS)
+
+.PHONY: bench bench-brian2 check-brian2

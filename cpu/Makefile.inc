@@ -11,4 +11,4 @@ cpu_libcpu_la_SOURCES += cpu/processor.c cpu/processor.h
 EMBEDDED += cpu/kernel/frame.h cpu/kernel/scalar.h cpu/kernel/vector.h cpu/kernel/vector_math.h
 EMBEDDED += cpu/kernel/vector_float64.h
 EMBEDDED += cpu/kernel/vector_normals.h
-EMBEDDED += cpu/kernel/exp2.h cpu/kernel/products.h
+EMBEDDED += cpu/kernel/exp2.h cpu/kernel/exp64.h cpu/kernel/products.h

@@ -54,7 +54,7 @@ with nb.Batch(config) as batch:
         for name, values in zip(WEIGHTS, np.split(weights, ends[:-1]), strict=True):
             batch[name] = values.reshape(shapes[name])
         batch.step(ROWS)
-        return batch["loss"].item()
+        return float(batch["loss"][0, 0])
 
     def loss_and_slope(weights: np.ndarray) -> tuple[float, np.ndarray]:
         loss = loss_of(weights)

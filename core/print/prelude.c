@@ -22,6 +22,7 @@ void print_prelude(Text *source, const Printer *printer) {
     bool is_step = printer->is_step;
     const Layout *layout = &p->layout;
     text_add(source, "#define FLOAT64 %d\n", p->net->g->real == TYPE_DOUBLE);
+    text_add(source, "#define IS_STEP %d\n", is_step);
     text_add(source, "#define ARRAY_COUNT %d\n", p->net->arrays.count);
     text_add(source, "#define RECORD_SLOTS %d\n", record_slots(p->sinks));
     text_add(source, "#define THREADS %d\n", is_step ? layout->threads : layout->value_threads);

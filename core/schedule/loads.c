@@ -62,6 +62,9 @@ static void add_fixed_operands(Load *loads, Map *counted, const Node *node) {
 
 static bool is_irregular(const Node *node) {
     bool is_single = node->type != TYPE_DOUBLE;
+    if (node->op == OP_EXP || node->op == OP_EXPM1 || node->op == OP_EXPREL ||
+        node->op == OP_BERNOULLI || node->op == OP_SIGMOID)
+        return false;
     return node->op == OP_SUM || node->op == OP_LOAD || node->op == OP_PAST ||
            node->op == OP_POISSON || node->op == OP_MODULO || node->op == OP_ATAN2 ||
            (!is_single && (has_class(node, CLASS_SENSITIVE) || op_info[node->op].cost > 4));

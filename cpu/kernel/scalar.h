@@ -29,6 +29,27 @@ typedef union Word {
 
 #include "cpu/kernel/exp2.h"
 
+/* A call of the C library would keep a loop over neurons scalar. */
+#if IS_STEP && FLOAT64
+typedef union LongWord {
+    f64 real;
+    u64 bits;
+} LongWord;
+#define f64_bits(x) ((LongWord){.real = (x)}.bits)
+#define f64_from_bits(x) ((LongWord){.bits = (x)}.real)
+#define f64_select(m, a, b) ((m) ? (a) : (b))
+
+#include "cpu/kernel/exp64.h"
+
+#undef double_exp
+#undef double_expm1
+#define double_exp f64_exp
+#define double_expm1 f64_expm1
+#define double_exprel f64_exprel
+#define double_bernoulli f64_bernoulli
+#define double_sigmoid f64_sigmoid
+#endif
+
 FUNCTION u32 multiply_wide(u32 a, unsigned b, u32 *low) {
     *low = a * b;
     return (u32)((u64)a * b >> 32);

@@ -29,6 +29,7 @@ class Clocks:
         self.dt = _common_step([float(clock.dt_) for clock in regular])
         self.first = min(int(clock.timestep[:]) * self.ratio(clock) for clock in regular)
         self.stop = max(self.first, *((int(clock._i_end) - 1) * self.ratio(clock) + 1 for clock in regular))
+        self.is_resumable = is_resumable
         # As a parameter, it lets later runs use the same kernels.
         self.has_offset = is_resumable or self.first > 0
         self.tick = "(round(t / dt) + first_tick)" if self.has_offset else "round(t / dt)"

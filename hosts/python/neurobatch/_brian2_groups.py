@@ -95,7 +95,9 @@ class Draft:
 
     def _connect(self, group: Group, pre: Group, post: Group, sources: np.ndarray, targets: np.ndarray) -> None:
         group.ends, group.neurons = {"pre": pre, "post": post}, {"pre": sources, "post": targets}
-        is_diagonal = pre.size == post.size == len(sources) and np.array_equal([sources, targets], [range(pre.size)] * 2)
+        is_diagonal = pre.size == post.size == len(sources) and np.array_equal(
+            [sources, targets], [range(pre.size)] * 2
+        )
         connect = "one_to_one" if is_diagonal else {"pairs": np.column_stack([sources, targets])}
         group.body.update({"from": pre.name, "to": post.name, "connect": connect})
 

@@ -74,7 +74,9 @@ def add_event_monitor(schedule: Schedule, monitor: Any) -> Filler:
     scope, name, neurons = schedule.scope(source), draft.own_name(monitor.name), span(source)
     flags = None
     if schedule.follows_spikes(monitor, source, monitor.event):
-        draft.top["record"][name] = {"spikes": scope.group.name} | ({"neurons": neurons} if scope.limits() else {})
+        body = {"spikes": scope.group.name} | ({"neurons": neurons} if scope.limits() else {})
+        only_counts = not monitor.record_variables and not draft.clocks.is_resumable
+        draft.top["measure" if only_counts else "record"][name] = body | ({"stat": "count"} if only_counts else {})
     else:
         flags = Trace(schedule, monitor, name, scope, schedule.flag(source, monitor.event), neurons)
     traces = {

@@ -8,13 +8,16 @@ from brian2.groups.group import CodeRunner
 
 from . import _brian2_monitors as monitors
 from . import _brian2_synapses as synapses
-from ._batch import plan
 from ._brian2_clocks import Clocks
 from ._brian2_groups import Draft
 from ._brian2_schedule import Schedule
 from ._brian2_scope import Names
 from ._brian2_statements import parse
 from ._errors import InvalidError
+from ._handle import Options
+from ._source import describe_plan, read_config
+
+_ON_CPU: Options = {"device": "cpu"}
 
 # By the template that Brian2 gives each kind of runner.
 _PARTS: dict[str, Any] = {
@@ -81,7 +84,7 @@ class Conversion:
         self.config = self._assemble()
         try:
             if self.draft.groups:
-                plan(self.config, device="cpu")
+                describe_plan(read_config(self.config, None, _ON_CPU), _ON_CPU)
         except InvalidError as refusal:
             for group in self.draft.groups:
                 if "method" in group.body and re.search(rf"/(populations|projections)/{group.name}/", str(refusal)):
@@ -90,7 +93,8 @@ class Conversion:
         return None
 
     def _assemble(self) -> dict[str, Any]:
-        clocks, renamed = self.clocks, {}
+        clocks = self.clocks
+        renamed: dict[str, str] = {}
         sections: dict[str, Any] = {"populations": {}, "projections": {}}
         for group in self.draft.groups:
             renamed |= synapses.finish_pathways(self.schedule, group)

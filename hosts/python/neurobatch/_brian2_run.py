@@ -57,7 +57,9 @@ class _LastSpikes:
 def _last_spikes(conversion: Conversion, runners: list[Any]) -> list[_LastSpikes]:
     pathways = [runner for runner in runners if runner.template == "synapses" and len(runner.synapses)]
     owners = [whole(pathway.source) for pathway in pathways if pathway.event == "spike"]
-    owners += [r.group for r in runners if r.template == "spikegenerator" or (r.template == "threshold" and r.event == "spike")]
+    owners += [
+        r.group for r in runners if r.template == "spikegenerator" or (r.template == "threshold" and r.event == "spike")
+    ]
     return [_LastSpikes(conversion, owner, pathways) for owner in {owner.id: owner for owner in owners}.values()]
 
 
@@ -78,13 +80,18 @@ def _frame_ticks(conversion: Conversion) -> int:
     return int(np.clip(MOST_FRAME_ITEMS // max(items, 1), 1, MOST_FRAME_TICKS))
 
 
-def simulate(conversion: Conversion, runners: list[Any], seed: int, progress: Callable[[float], None], options: Any) -> None:
+def simulate(
+    conversion: Conversion, runners: list[Any], seed: int, progress: Callable[[float], None], options: Any
+) -> None:
     clocks, ticks = conversion.clocks, conversion.clocks.stop - conversion.clocks.first
     if not ticks:
         return
     last_spikes, stride = _last_spikes(conversion, runners), _frame_ticks(conversion)
-    config = {"populations": {"none": {}}} | conversion.config | {"seed": seed}
-    with warnings.catch_warnings(action="ignore", category=NeurobatchWarning), Batch(config, progress=False, **options) as batch:
+    config: dict[str, Any] = {"populations": {"none": {}}} | conversion.config | {"seed": seed}
+    with (
+        warnings.catch_warnings(action="ignore", category=NeurobatchWarning),
+        Batch(config, progress=False, **options) as batch,
+    ):
         for first in range(0, ticks, stride):
             stop = min(first + stride, ticks)
             with batch.step(stop - first) as frame:

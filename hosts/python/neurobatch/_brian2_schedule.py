@@ -8,7 +8,7 @@ import numpy as np
 from ._brian2_equations import add_equations
 from ._brian2_groups import Draft, whole
 from ._brian2_scope import Names, Scope
-from ._brian2_statements import needed, parse, translate, turn_keys
+from ._brian2_statements import as_action, needed, parse, translate
 
 _REFRACTORY = re.compile(r"not_refractory = timestep\(t - lastspike, dt\) >= timestep\((.*), dt\)")
 
@@ -55,9 +55,10 @@ class Schedule:
         for is_shared in (True, False):
             if (kept := needed(statements, names, is_shared)) and (is_shared or len(source)):
                 scope = self.scope(source, runner, is_shared)
-                lines, due = translate(scope, kept), self.draft.clocks.due(runner.clock)
-                keys = turn_keys(scope.group, lines)
-                self.entries[runner.name].append(scope.group.add_action(runner.name, lines, due, scope.limits(), **keys))
+                (lines, keys), due = as_action(scope, kept), self.draft.clocks.due(runner.clock)
+                self.entries[runner.name].append(
+                    scope.group.add_action(runner.name, lines, due, scope.limits(), **keys)
+                )
 
     def _cheaper_refractory(self, runner: Any, match: re.Match[str]) -> str:
         """Without a division in each tick, and with a time that can be swept."""
@@ -112,7 +113,9 @@ class Schedule:
 
     def add_spikegenerator(self, runner: Any) -> None:
         clocks, group = self.draft.clocks, self.draft.group(runner)
-        steps, neurons, period = (runner.variables[n].get_value() for n in ("_timebins", "neuron_index", "_period_bins"))
+        steps, neurons, period = (
+            runner.variables[n].get_value() for n in ("_timebins", "neuron_index", "_period_bins")
+        )
         ratio = clocks.ratio(runner.clock)
         ticks, cycle = steps.astype(np.int64) * ratio - clocks.first, int(period[0]) * ratio
         rows = np.column_stack([(ticks % cycle if cycle else ticks) * clocks.dt, neurons])

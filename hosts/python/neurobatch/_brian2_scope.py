@@ -39,7 +39,7 @@ class Names:
 
     def __init__(self, source: Any, namespace: dict[str, Any], runner: Any = None) -> None:
         self.source, self._namespace = source, namespace
-        self._more = getattr(runner, "variables", None) or {}
+        self._more: Any = getattr(runner, "variables", None) or {}
 
     def is_temporary(self, name: str) -> bool:
         """Of a name that is assigned."""

@@ -1,7 +1,7 @@
 """Brian2's abstract code as our statements."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from brian2.parsing.statements import parse_statement
@@ -70,7 +70,13 @@ def translate(scope: Scope, statements: list[Statement], keeps_held: bool = True
     return lines
 
 
-def turn_keys(group: Group, lines: list[str]) -> dict[str, bool]:
+def _is_sorted_by_source(group: Group) -> bool:
+    """Of the synapses onto each neuron."""
+    order = np.argsort(group.neurons["post"], kind="stable")
+    return bool(((np.diff(group.neurons["pre"][order]) >= 0) | (np.diff(group.neurons["post"][order]) > 0)).all())
+
+
+def _needs_turns(group: Group, lines: list[str], goes_by_source: bool) -> bool:
     """Brian2's synapses act one after the other. That is the same as all at once if they only add to their neurons."""
     writes = {match.groups() for line in lines if (match := re.match(r"(pre|post)\.(\w+) (\S+)", line))}
     reads = {pair for line in lines for pair in re.findall(r"\b(pre|post)\.(\w+)", line.partition("= ")[2])}
@@ -81,6 +87,24 @@ def turn_keys(group: Group, lines: list[str]) -> dict[str, bool]:
             if (other, name) in reads or (operator == "=" and (other, name) in {write[:2] for write in writes}):
                 raise NotImplementedError(f"'{group.name}' changing '{name}' at one end while it uses it at the other")
     in_turn = {end for end, name, operator in writes if operator == "=" or (end, name) in reads}
-    if "pre" in in_turn or (in_turn and any(end == "pre" for end, _, _ in writes) and group.body["connect"] != "one_to_one"):
+    if "pre" in in_turn or (
+        in_turn and any(end == "pre" for end, _, _ in writes) and group.body["connect"] != "one_to_one"
+    ):
         raise NotImplementedError(f"'{group.name}' changing its presynaptic neuron other than by a plain addition")
-    return {"in_turn": True} if in_turn else {}
+    if in_turn and not goes_by_source and not _is_sorted_by_source(group):
+        raise NotImplementedError(f"the order in which '{group.name}' changes a neuron; connect lower sources first")
+    return bool(in_turn)
+
+
+def as_action(
+    scope: Scope, statements: list[Statement], goes_by_source: bool = False
+) -> tuple[list[str], dict[str, Any]]:
+    """Its lines and keys. A synapse's writes land after its last line, so until then temporaries stand in."""
+    lines = translate(scope, statements)
+    if not _needs_turns(scope.group, lines, goes_by_source):
+        return lines, {}
+    for name in dict.fromkeys(re.findall(r"^post\.(\w+)", "\n".join(lines), re.MULTILINE)):
+        new = scope.draft.name_for(("new", name), f"new_{name}")
+        lines = [re.sub(rf"\bpost\.{name}\b", new, line) for line in lines]
+        lines = [f"{new} = post.{name}", *lines, f"post.{name} = {new}"]
+    return lines, {"in_turn": True}

@@ -6,7 +6,7 @@ import numpy as np
 
 from ._brian2_groups import Group, as_value, span
 from ._brian2_schedule import Schedule
-from ._brian2_statements import needed, parse, translate, turn_keys
+from ._brian2_statements import as_action, needed, parse
 
 
 def _delays(schedule: Schedule, pathway: Any) -> np.ndarray:
@@ -19,7 +19,8 @@ def _delays(schedule: Schedule, pathway: Any) -> np.ndarray:
 def _arrivals(schedule: Schedule, pathway: Any, size: int) -> list[np.ndarray]:
     """When each synapse's first spike in flight arrives, its second, and so on; -1 for none."""
     offset, queue = pathway.queue._full_state()
-    clocks, counts, ranks = schedule.draft.clocks, np.zeros(size, int), []
+    clocks, counts = schedule.draft.clocks, np.zeros(size, int)
+    ranks: list[np.ndarray] = []
     ratio = clocks.ratio(pathway.clock)
     for step in range(len(queue)):
         for synapse in queue[(offset + step) % len(queue)]:
@@ -43,11 +44,12 @@ def add_pathway(schedule: Schedule, pathway: Any) -> None:
     if not len(pathway.synapses):
         return
     draft, scope, end = schedule.draft, schedule.scope(pathway.synapses, pathway), pathway.prepost
-    lines = translate(scope, needed(parse(pathway.abstract_code), scope.names, False))
+    lines, keys = as_action(
+        scope, needed(parse(pathway.abstract_code), scope.names, False), goes_by_source=end == "pre"
+    )
     if not lines:
         return
     group, delays = scope.group, _delays(schedule, pathway)
-    keys: dict[str, Any] = turn_keys(group, lines)
     _add_spikes_in_flight(schedule, pathway, group, lines, keys)
     if not schedule.has_events(pathway.source, pathway.event):
         return
@@ -89,7 +91,7 @@ def add_summed_variable(schedule: Schedule, updater: Any) -> None:
     target, due, total = draft.group(updater.target), draft.clocks.due(updater.clock), "0"
     if len(synapses):
         scope = schedule.scope(synapses)
-        term, wanted = scope.text(updater.expression), f"{updater.target_var.name}_sum"
+        term, wanted = scope.text(str(updater.expression)), f"{updater.target_var.name}_sum"
         if end == "post":
             target.append("receives", total := draft.new_name(wanted))
             scope.group.append("equations", f"post.{total} += {term}")

@@ -32,7 +32,9 @@ def from_brian2(network: Any, duration: Any, *, namespace: Mapping[str, Any] | N
     from ._brian2_network import Conversion, prepare
 
     if not isinstance(network, brian2.Network):
-        raise InvalidError(f"from_brian2 needs a brian2.Network, not a {type(network).__name__}; try Network(collect())")
+        raise InvalidError(
+            f"from_brian2 needs a brian2.Network, not a {type(network).__name__}; try Network(collect())"
+        )
     if not brian2.have_same_dimensions(duration, brian2.second) or not duration > 0 * brian2.second:
         raise InvalidError(f"the duration must be a positive time with its unit, such as 200 * ms, not {duration!r}")
     if isinstance(network, brian2.MagicNetwork):

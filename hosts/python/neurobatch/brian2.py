@@ -28,7 +28,7 @@ def _reporter(report: Any) -> Callable[..., None]:
     return report or (lambda *_: None)
 
 
-class NeurobatchDevice(RuntimeDevice):  # type: ignore[misc]
+class NeurobatchDevice(RuntimeDevice):
     """`set_device("neurobatch", options={"device": "cpu"})` passes options on to the plugin."""
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "codegen.target") -> Any:
@@ -44,7 +44,7 @@ class NeurobatchDevice(RuntimeDevice):  # type: ignore[misc]
     def insert_code(self, slot: str, code: str) -> None:
         raise NotImplementedError("neurobatch cannot reproduce insert_code")
 
-    @check_units(duration=second, report_period=second)  # type: ignore[untyped-decorator]
+    @check_units(duration=second, report_period=second)
     def network_run(
         self,
         network: Any,
