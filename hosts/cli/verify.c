@@ -124,8 +124,9 @@ static int warn_of_runs(const Trial *trials) {
         const Values *state = &trials->arrays[k];
         if (state->is_state && has_stalled(state, values_named(&trials[IN_FLOAT64], state->name)) &&
             ++doubts)
-            warn("the state '%s' stalls in float32, but moves on in float64; %s", state->name,
-                 variants[IN_FLOAT64].mend);
+            warn("the state '%s' stalls in float32, but moves on in float64; list it under its "
+                 "group's 'precise', or %s",
+                 state->name, variants[IN_FLOAT64].mend);
     }
     return doubts;
 }

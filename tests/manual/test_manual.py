@@ -53,9 +53,22 @@ def test_the_tutorial(tmp_path):
 def test_the_page_on_importing(tmp_path):
     pytest.importorskip("zarr")
     shutil.copy(SOURCE / "tests/importers/branched.swc", tmp_path / "cell.swc")
-    counts = follow((SOURCE / "doc/importing.md").read_text(), tmp_path)["result"]["count"].values.ravel()
+    pytest.importorskip("brian2")
+    names = follow((SOURCE / "doc/importing.md").read_text(), tmp_path)
+    uncoupled = names["spikes"].values[0, -1]
+    assert names["spikes"].shape == (100, 100, 20) and set(uncoupled) <= {11, 12}  # 2 + 10 log 2 ms apart
+    counts = names["result"]["count"].values.ravel()
     assert counts[0] == 0 and counts[2] == pytest.approx(100 / 14, abs=1)  # NEURON's interval is 14 ms
 
 
 def test_the_page_on_gradients(tmp_path):
     assert follow((SOURCE / "doc/gradients.md").read_text(), tmp_path)["tau"] == pytest.approx(12, rel=1e-3)
+
+
+def test_the_page_on_the_command_line(tmp_path, monkeypatch):
+    pytest.importorskip("zarr")
+    monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "3")
+    (tmp_path / "examples").symlink_to(SOURCE / "examples")
+    shutil.copy(SOURCE / "examples/hh_sweep.json", tmp_path / "sweep.json")
+    assert follow((SOURCE / "doc/cli.md").read_text(), tmp_path)["rate"].shape == (61, 19)
+    assert {path.stem for path in tmp_path.glob("*.zarr")} == {"sweep", "three", "again", "part3"}

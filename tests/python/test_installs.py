@@ -1,7 +1,7 @@
 """pip installs the sdist, a wheel and a git+file:// URL, each into a new virtual environment outside the checkout.
 
 To save time, the C code is built without optimisation, through ccache if there is one, and the environments get
-links to this one's NumPy, xarray and zarr. They see only what pyproject.toml declares.
+links to this one's NumPy, xarray, zarr, cma and Brian2. They see only what pyproject.toml declares.
 """
 
 import importlib.metadata
@@ -26,6 +26,7 @@ if not (SOURCE / "configure.ac").exists():
 sdist_builder = pytest.importorskip("hatchling.builders.sdist")
 
 PROJECT = tomllib.loads((SOURCE / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
 USERS = {name: value for name, value in os.environ.items() if not name.startswith(("NEUROBATCH", "PYTHON", "MAKE"))}
 USERS["XDG_CACHE_HOME"] = str(CACHE)
 BUILDERS = USERS | {"CFLAGS": "-O0", "CONFIG_SHELL": "/bin/sh", "CCACHE_DIR": str(CACHE / "ccache")}
@@ -53,7 +54,7 @@ def site_packages(environment):
 
 def install(source, environment, cache):
     venv.create(environment, symlinks=True)
-    for distribution in dependencies(PROJECT["dependencies"]):
+    for distribution in dependencies(PROJECT["dependencies"] + EXTRAS["fit"] + EXTRAS["brian2"]):
         for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
             if not (site_packages(environment) / name).exists():
                 (site_packages(environment) / name).symlink_to(distribution.locate_file(name))
@@ -102,8 +103,8 @@ def from_git(folder, repository):
 @pytest.mark.parametrize("source", ["from_sdist", "from_wheel", "from_git"])
 def test_an_install_runs_the_readmes_example_and_the_command_line(source, request, tmp_path):
     environment = request.getfixturevalue(source)
-    section = (SOURCE / "README.md").read_text().partition("\n## Python\n")[2]
-    example = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
+    sweep, fit, imported = re.findall(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.DOTALL)
+    example = sweep + fit + "import warnings; warnings.simplefilter('ignore')  # Brian2's own\n" + imported
     (tmp_path / "decay.json").write_text(json.dumps(DECAY))
     call(environment / "bin/neurobatch", "run", "decay.json", "-o", "out.zarr", cwd=tmp_path)
     epilogue = """
@@ -113,6 +114,8 @@ print(open("/proc/self/maps").read())"""
 
     # At 10 uA/cm2 the squid axon fires at 68 Hz, first after 2 ms.
     assert lines[0] == "14.0 spikes" and "(20, 4, 3)" in lines
+    assert lines[1] == "{'cell.g_na': 120, 'cell.g_k': 36}"
+    assert lines[2] == "[71.  7.]"  # an interval is tau log 2, rounded up to a tick
     loaded = {Path(line[line.index("/") :]) for line in lines if re.search("libneurobatch|libjansson", line)}
     package = site_packages(environment) / "neurobatch"
     assert len(loaded) == 2 and {path.parent for path in loaded} == {package / "lib"}

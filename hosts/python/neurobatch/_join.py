@@ -34,7 +34,7 @@ class _MergedSpikes:
 
     @functools.cached_property
     def _rows(self) -> np.ndarray:
-        rows = np.concatenate([part.values for part in self._parts])
+        rows: np.ndarray = np.concatenate([part.values for part in self._parts])
         return rows[np.argsort(rows[:, 0], kind="stable")]  # the parts' simulations rise already
 
     def read_rows(self, indices: list[np.ndarray]) -> np.ndarray:
