@@ -124,6 +124,7 @@ core_libcore_la_SOURCES += core/passes/gradient/parts.h
 core_libcore_la_SOURCES += core/passes/gradient/reverse.c
 core_libcore_la_SOURCES += core/passes/gradient/seeds.c
 core_libcore_la_SOURCES += core/passes/gradient/stages.c
+core_libcore_la_SOURCES += core/passes/gradient/tangents.c
 core_libcore_la_SOURCES += core/passes/gradient/tape.c
 core_libcore_la_SOURCES += core/passes/gradient/transplant.c
 

@@ -151,7 +151,8 @@ static void differentiate_run(void *context) {
     if (!engine->tick)
         copy_starts(engine, true);
     start_way_back(engine);
-    go_back(engine);
+    if (engine->compiled->tape->is_needed)
+        go_back(engine);
     run_jobs_in_turn(engine->back, engine->back->compiled->jobs.views);
 }
 

@@ -44,6 +44,8 @@ static int64_t power_of_two_within(int64_t most) {
 }
 
 Footprint plan_tape(const Compiled *c, const Device *device, int64_t limit) {
+    if (!c->tape->is_needed)
+        return plan_footprint(c, device, limit);
     const Network *net = c->net;
     int64_t row_bytes = 1, most_rows = INT32_MAX, fewest = 2 * c->tape->margin + FEWEST_ROWS;
     FOR_EACH (column, c->tape->columns) {

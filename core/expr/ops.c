@@ -261,6 +261,7 @@ const OpInfo op_info[OP_COUNT] = {
     [OP_BERNOULLI] = ROW("bernoulli", 1, CLASS_FUNCTION, 8, d_bernoulli, fold_bernoulli),
     [OP_BERNOULLI_SLOPE] = ROW("bernoulli_slope", 1, CLASS_FUNCTION, 16),
     [OP_EXPREL_SLOPE] = ROW("exprel_slope", 1, CLASS_FUNCTION, 24),
+    [OP_RELAXATION] = ROW("relaxation", 1, CLASS_FUNCTION, 8),
     [OP_POISSON] = ROW("poisson", 2, CLASS_SENSITIVE, 5, d_flat),
     [OP_BINOMIAL] = ROW("binomial", 3, CLASS_SENSITIVE, 40, d_flat),
 

@@ -85,10 +85,11 @@ typedef enum Op {
     OP_EXP2,
     OP_SATURATE,        /* clipped to 0 to 1; on a GPU only */
     OP_BERNOULLI,       /* x / (exp(x) - 1) */
-    OP_BERNOULLI_SLOPE, /* these two are never differentiated, and kernels lack them */
+    OP_BERNOULLI_SLOPE, /* these three are never differentiated, and kernels lack them */
     OP_EXPREL_SLOPE,
-    OP_POISSON,  /* (mean, random bits) */
-    OP_BINOMIAL, /* (trials, chance, random bits) */
+    OP_RELAXATION, /* exprel, of an argument that is usually small */
+    OP_POISSON,    /* (mean, random bits) */
+    OP_BINOMIAL,   /* (trials, chance, random bits) */
     OP_EXP,
     OP_EXPM1,
     OP_EXPREL,

@@ -79,6 +79,7 @@ typedef struct Variable {
     const void *data;            /* its contents, or */
     Node *value;                 /* the formula for an item */
     Domain domain;
+    bool is_tangent;     /* it counts for the layout as a state does */
     bool steers;         /* an accumulator that a test or another stage reads while running */
     bool may_be_unsaved; /* a parameter's history: NaN if an earlier format's checkpoint lacks it */
     bool is_halved; /* each item of the table holds two of 16 bits, which are what kernels index */

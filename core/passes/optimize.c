@@ -235,6 +235,7 @@ static Scaled compute_form(Optimizer *o, Node *node) {
         return is_single(o) ? bernoulli_of(o, x[0]) : with_optimized_operands(o, node, 0);
     case OP_BERNOULLI_SLOPE:
         return is_single(o) ? bernoulli_slope_of(o, x[0]) : with_optimized_operands(o, node, 0);
+    case OP_RELAXATION: return scaled(relaxation(g, form_of(o, x[0]), range_of(&o->ranges, x[0])));
     case OP_EXPREL_SLOPE:
         return scaled(exprel_slope(g, form_of(o, x[0]), range_of(&o->ranges, x[0])));
     case OP_LAZY_SELECT:

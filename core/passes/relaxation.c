@@ -75,19 +75,34 @@ Node *relaxed_share(Graph *g, Scaled z, Range range) {
                   multiply(g, horner(g, &e.series, e.x, e.stretch, e.stretch), e.x));
 }
 
+/* exp(z) and 1 / z, from what times_exprel() has too. */
+static Node *grown_by(Graph *g, const Exponent *e) {
+    return g->real == TYPE_FLOAT ? apply1(g, OP_EXP2, times(g, e->x, e->stretch * M_LOG2E))
+                                 : apply1(g, OP_EXP, times(g, e->x, e->stretch));
+}
+
+static Node *over_exponent(Graph *g, const Exponent *e, Node *x) {
+    Node *inverse = apply1(g, OP_RECIPROCAL, times(g, e->x, RESCALED));
+    return multiply(g, x, times(g, inverse, RESCALED / e->stretch));
+}
+
+static Node *far_exprel(Graph *g, const Exponent *e) {
+    return over_exponent(g, e, plus(g, grown_by(g, e), -1));
+}
+
+Node *relaxation(Graph *g, Scaled z, Range range) {
+    Exponent e = exponent_of(g, z, range);
+    return apply3(g, OP_LAZY_SELECT, e.is_unusual, far_exprel(g, &e),
+                  horner(g, &e.series, e.x, e.stretch, 1));
+}
+
 /* That of the polynomial, where it stands in. */
 Node *exprel_slope(Graph *g, Scaled z, Range range) {
     Exponent e = exponent_of(g, z, range);
     Series slope = {.degree = e.series.degree - 1};
     for (int power = 0; power <= slope.degree; power++)
         slope.terms[power] = (power + 1) * e.series.terms[power + 1];
-    Node *whole = times(g, e.x, e.stretch);
-    Node *grown = apply1(g, OP_EXP, whole), *inverse = apply1(g, OP_RECIPROCAL, whole);
-    if (g->real == TYPE_FLOAT) { /* as times_exprel() has them */
-        grown = apply1(g, OP_EXP2, times(g, e.x, e.stretch * M_LOG2E));
-        inverse = times(g, apply1(g, OP_RECIPROCAL, times(g, e.x, RESCALED)), RESCALED / e.stretch);
-    }
-    Node *rise = apply3(g, OP_FMA, subtract(g, number(g, 1), grown), inverse, grown);
-    return apply3(g, OP_LAZY_SELECT, e.is_unusual, multiply(g, rise, inverse),
+    Node *far = over_exponent(g, &e, subtract(g, grown_by(g, &e), far_exprel(g, &e)));
+    return apply3(g, OP_LAZY_SELECT, e.is_unusual, far,
                   as_real(g, horner(g, &slope, e.x, e.stretch, 1)));
 }

@@ -5,9 +5,10 @@
 #include "core/passes/range.h"
 #include "core/passes/scaled.h"
 
-/* drift * exprel(z), expm1(z) and the slope of exprel(z), for a z within the range. */
+/* drift * exprel(z), expm1(z), exprel(z) and its slope, for a z within the range. */
 Scaled times_exprel(Graph *g, Scaled drift, Scaled z, Range range);
 Node *relaxed_share(Graph *g, Scaled z, Range range);
+Node *relaxation(Graph *g, Scaled z, Range range);
 Node *exprel_slope(Graph *g, Scaled z, Range range);
 
 #endif

@@ -54,7 +54,7 @@ static void limit_registers(Program *p) {
     int64_t wanted = layout->registers + layout->registers / 10 + 4;
     wanted += layout->has_tiles ? PRODUCT_REGISTERS : 0;
     FOR_EACH (array, p->net->arrays)
-        if (array->kind == KIND_CARRIED && home_of(p, array) == HOME_LANE)
+        if (array->kind == KIND_CARRIED && !array->is_tangent && home_of(p, array) == HOME_LANE)
             wanted += 2 * (array->group ? lane_items(p, array->group) : 1);
     int limit = p->net->g->real == TYPE_DOUBLE ? 2 * FEWEST_REGISTERS : FEWEST_REGISTERS;
     while (limit < wanted && limit < MOST_REGISTERS)

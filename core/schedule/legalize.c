@@ -41,6 +41,8 @@ static Node *legalize(Rewrite *pass, Node *node) {
         return rewrite(pass, converted_operand(g, node, 0));
     if (node->op == OP_EXPREL_SLOPE || node->op == OP_BERNOULLI_SLOPE)
         return rewrite(pass, slope_written_out(g, node));
+    if (node->op == OP_RELAXATION)
+        return rewrite(pass, apply1(g, OP_EXPREL, x[0]));
     Node *narrower = l->is_step ? narrowed(l->s, node) : NULL;
     if (narrower)
         return rewrite(pass, labelled(narrower, node->label));

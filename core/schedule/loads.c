@@ -44,6 +44,8 @@ static void add_held_values(const Network *net, Load *loads, Groups groups, int 
         load->values += group->states.count * (exchanges > 1 ? 3 : 1);
         load->values +=
             is_projection(group) ? 0 : 4 * group->draws.count + (group->refractory != NULL);
+        FOR_EACH (array, net->arrays)
+            load->values += array->is_tangent && array->group == group;
         load->values *= net->g->real == TYPE_DOUBLE ? 2 : 1;
         load->values += group->trains ? 2 : 0;
     }

@@ -1,14 +1,14 @@
 /* The steps of differentiation, in order. */
 #include "core/passes/gradient/parts.h"
 
-static void add_step(Differentiation *d, int place, const Clause *clause, Assign assign) {
+static void add_step(Differentiation *d, int place, Clause *clause, Assign assign) {
     assign.value = rewrite(&d->inlined, assign.value);
     assign.when = rewrite(&d->inlined, assign.when);
     if (assign.to->kind == KIND_TEMPORARY) {
         replace(&d->inlined, read_variable(d->net, assign.to), assign.value);
     } else if (assign.to != d->net->status && assign.to->kind != KIND_RECORD) {
         Step *step = NEW(d->arena, Step);
-        *step = (Step){place, clause->group, clause->guard, assign};
+        *step = (Step){place, clause->group, clause->guard, assign, clause};
         PUSH(d->arena, d->steps, step);
     }
 }
@@ -86,10 +86,13 @@ Differentiation *differentiate(Tick *tick, Tape *tape, bool is_for_gpu) {
     seed_measures(d);
     find_needed(&d->activity);
     warn_of_fixed_spikes(d);
-    reverse_stages(d);
-    fetch_tape_ahead(d);
+    tape->is_needed = !carry_tangents(d);
+    if (tape->is_needed) {
+        reverse_stages(d);
+        fetch_tape_ahead(d);
+        write_tape(d);
+    }
     define_gradients(d);
-    write_tape(d);
     keep_starts(d);
     return d;
 }

@@ -50,7 +50,9 @@ void follow_formula(Differentiation *d, Node *formula, Flow flow) {
 static void follow_accumulators(Differentiation *d) {
     Reverse r = start_reverse(d, add_to_slope);
     FOR_EACH (a, d->accumulators) {
-        Node *sum = as_double(d->g, read_variable(d->net, a->total ? a->total : a->sum));
+        Node *sum = a->formula
+                        ? a->formula
+                        : as_double(d->g, read_variable(d->net, a->total ? a->total : a->sum));
         seed(&r, a->term, unless_zero(d->g, a->context, sum));
     }
     run_reverse(&r);

@@ -24,6 +24,7 @@ typedef struct Start {
  * A launch gives the tape's row of its first tick in `first_item`. Forwards, `items` says whether
  * to write the tape; backwards, it is the number of ticks that have been run. */
 typedef struct Tape {
+    bool is_needed; /* not where the forward Tick carries tangents */
     Variables columns;
     int64_t rows; /* 1, until the plugin chooses them and the snapshots to fit its memory */
     int snapshot_count;

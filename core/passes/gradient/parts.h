@@ -15,6 +15,7 @@ typedef struct Step {
     const Group *group;
     Node *guard; /* the clause's, or NULL */
     Assign assign;
+    Clause *clause;
 } Step;
 
 /* Which variables depend on `wrt`, and which of those the loss depends on. */
@@ -43,6 +44,8 @@ typedef struct Seed {
     const Output *output;
     Node *of; /* NULL for spikes */
     Flow flow;
+    Flow weight;  /* the same without the test */
+    Node *counts; /* of whether a sample counts; or NULL */
 } Seed;
 
 /* A term that is fixed while running, and its slope summed over the ticks. */
@@ -51,6 +54,7 @@ typedef struct Accumulator {
     Context context;
     Variable *sum;
     Variable *total; /* in float64, to which `sum` is moved now and then; or NULL */
+    Node *formula;   /* in place of both, from tangents */
 } Accumulator;
 
 /* The same for a term of synapses that all simulations share: a formula for the sum over those too.
@@ -105,6 +109,7 @@ struct Differentiation {
     OuterProducts outer_products;
     const Variable *is_sound; /* whether a simulation's status is 0 */
     LIST(Fetch) fetches;
+    int tangent_count;
     Stage **taping; /* the stage to put before each forward one, or NULL */
     Map *taped;     /* the columns that it writes, by their nodes */
 };
@@ -189,6 +194,12 @@ bool sum_by_products(Differentiation *d, Stage *stage, int place, Node *fixed, F
 bool hides_shared_weight(Differentiation *d, Node *term);
 
 /* stages.c */
+/* `has_run` is false in the extra tick that `final` needs, or NULL without one. */
+Node *is_sampled(Graph *g, const Output *output, Node *has_run);
+Node *is_time_to_move_sums(Graph *g);
 void reverse_stages(Differentiation *d);
+
+/* tangents.c: takes the place of stages.c and tape.c, where it can and is faster. */
+bool carry_tangents(Differentiation *d);
 
 #endif

@@ -171,9 +171,12 @@ static Flow with_choices_as_tests(Graph *g, Flow flow, const Node *incoming) {
     return flow;
 }
 
-/* The optimizer has cheap forms for these two slopes, which every gate's tick needs. */
+/* The optimizer has cheap forms for these slopes, which every gate's tick needs. */
 static Node *share_of(const Reverse *r, Node *node, Node *const *changes) {
     Graph *g = r->d->g;
+    if (r->opens && node->op == OP_MULTIPLY && node->operands[1]->op == OP_EXPREL && changes[0] &&
+        !is_dynamic(changes[0]))
+        return multiply(g, changes[0], apply1(g, OP_RELAXATION, node->operands[1]->operands[0]));
     if (!r->opens || (node->op != OP_EXPREL && node->op != OP_BERNOULLI))
         return op_info[node->op].partials(g, node, changes);
     Op slope = node->op == OP_EXPREL ? OP_EXPREL_SLOPE : OP_BERNOULLI_SLOPE;

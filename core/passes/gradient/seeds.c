@@ -129,12 +129,15 @@ static void seed_measure(Differentiation *d, const Measured *m, const Variable *
     Graph *g = d->g;
     const Output *output = m->output;
     Seed *added = NEW(d->arena, Seed);
-    *added = (Seed){output, m->sample, flow_of(&(Seeding){d, m, result_of(d, output), slopes})};
+    *added =
+        (Seed){output, m->sample, .flow = flow_of(&(Seeding){d, m, result_of(d, output), slopes})};
     Flow *flow = &added->flow;
     flow->context.group = output->across && m->sample ? NULL : output->group;
-    flow->when = and_also(g, flow->when, m->counts);
     if (flow->context.group && m->position->op != OP_ELEMENT)
         flow->when = and_also(g, flow->when, at_most(g, integer(g, 0), m->position));
+    added->weight = *flow;
+    added->counts = m->counts;
+    flow->when = and_also(g, flow->when, m->counts);
     added->of = rewrite(&d->inlined, added->of);
     d->tape->samples_end |= same_text(output->stat, "final");
     PUSH(d->arena, d->seeds, added);

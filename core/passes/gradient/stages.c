@@ -252,7 +252,7 @@ static void reverse_stage(Differentiation *d, int place, Node *guard) {
     finish_reversal(r);
 }
 
-static Node *is_sampled(Graph *g, const Output *output, Node *has_run) {
+Node *is_sampled(Graph *g, const Output *output, Node *has_run) {
     Node *tick = builtin(g, &TICK), *is_due = has_run;
     Window window = output->window;
     if (same_text(output->stat, "final"))
@@ -277,11 +277,15 @@ static void reverse_samples(Differentiation *d, bool of_spikes, int place, Node 
     }
 }
 
-/* The ticks at which this happens are fixed, so no bit depends on how the run is cut. */
+/* These ticks are fixed, so no bit depends on how the run is cut. */
+Node *is_time_to_move_sums(Graph *g) {
+    return equal(g, whole_modulo(g, builtin(g, &TICK), TICKS_IN_A_SUM), number(g, 0));
+}
+
 static void move_sums(Differentiation *d) {
     Graph *g = d->g;
-    Node *is_due = equal(g, whole_modulo(g, builtin(g, &TICK), TICKS_IN_A_SUM), number(g, 0));
-    Reversal *r = start_reversal(d, "Move the sums over ticks to float64", 0, is_due);
+    Reversal *r =
+        start_reversal(d, "Move the sums over ticks to float64", 0, is_time_to_move_sums(g));
     FOR_EACH (a, d->accumulators)
         if (a->total) {
             Node *sum = read_variable(d->net, a->sum);

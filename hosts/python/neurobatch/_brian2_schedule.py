@@ -66,7 +66,7 @@ class Schedule:
         if re.fullmatch(r"[\d.e+-]+", time):
             scope.temporaries[time := "refractory"] = self.draft.own_name("refractory_time")
             scope.group.body["parameters"][scope.temporaries[time]] = float(match[1])
-        test = scope.text(f"t - lastspike + 0.001 * dt >= timestep({time}, dt) * dt")
+        test = scope.text(f"lastspike <= t + (0.001 - timestep({time}, dt)) * dt")
         line, due = f"{scope.read('not_refractory')} = {test}", self.draft.clocks.due(runner.clock)
         return scope.group.add_action("recover", [line], due)
 
