@@ -202,10 +202,10 @@ WORKLOADS: dict[str, tuple[Any, Any, list[tuple[Any, dict[str, Any]]]]] = {
         fit_hh,
         fit_hh_data,
         [
-            (tangents, {"unroll": 2}),
+            (reverse, {"unroll": 4, "remat": 1}),
             (tangents, {"unroll": 1}),
             (reverse, {"unroll": 1, "remat": 1}),
-            (reverse, {"unroll": 4, "remat": 1}),
+            (tangents, {"unroll": 2}),
         ],
     ),
     "train_rnn": (

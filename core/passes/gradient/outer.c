@@ -49,7 +49,7 @@ static int64_t ticks_for_a_product(const Differentiation *d) {
             synapses += projection->synapses;
             items += padded(projection->from) + padded(projection->to);
         }
-    int64_t most = min64(3 * synapses, MOST_FACTOR_ITEMS / d->net->held) / items;
+    int64_t most = min64(3 * synapses, MOST_FACTOR_ITEMS / d->net->held) / max64(items, 1);
     while (2 * ticks <= min64(most, MOST_TICKS))
         ticks *= 2;
     return d->net->duration < 0 ? ticks : min64(ticks, d->net->duration + 1);

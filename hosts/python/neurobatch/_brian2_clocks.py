@@ -58,7 +58,7 @@ class Clocks:
         ratio = self.ratio(clock)
         if ratio == 1:
             return None
-        return f"{self.tick} % {ratio} < 1" if self.has_offset else f"every({ratio} * dt)"
+        return f"{self.tick} % {ratio} < 1" if self.has_offset else f"every({float(clock.dt_)!r})"
 
     def _at_times(self, clock: Any) -> str:
         ticks = clock.variables["times"].get_value()[int(clock.timestep[:]) : clock._i_end] / self.dt
@@ -72,5 +72,7 @@ class Clocks:
         ratio = self.ratio(clock)
         dt = "dt" if ratio == 1 else repr(float(clock.dt_))
         step = self.tick if ratio == 1 else f"ceil({self.tick} / {ratio})"
+        if ratio > 1 and not self.has_offset:  # this form still holds if the user changes the configuration's dt
+            step = f"ceil((t - dt / 2) / {dt})"
         time = "t" if ratio == 1 and not self.has_offset else f"({step} * {dt})"
         return {"dt": dt, "timestep": step, "t": time}[name]
