@@ -15,6 +15,7 @@ import neurobatch as nb
 import numpy as np
 import pytest
 from neurobatch.__main__ import main
+from pages import blocks, follow
 from paths import CACHE, LIBRARY, SOURCE
 
 fmpy = pytest.importorskip("fmpy")
@@ -491,3 +492,5 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     assert pack(SOURCE / config, output) == 0
     exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
     np.testing.assert_array_equal(names["result"]["rate"][-1], nb.run(SOURCE / config, **OPTIONS)["rate"])
+    follow(f"```sh\n{blocks(page, 'sh')[1]}```", tmp_path)
+    assert "rate" in (tmp_path / "sweep.csv").read_text().partition("\n")[0]

@@ -1,4 +1,4 @@
-"""Dask, on a real cluster of two worker processes, and the Snakemake workflow."""
+"""Dask, on a real cluster of two worker processes, the Snakemake workflow, and the manual's page on both."""
 
 import concurrent.futures
 import contextlib
@@ -9,8 +9,11 @@ import signal
 import neurobatch as nb
 import pytest
 from neurobatch import _cuda, _dask
+from pages import blocks, follow
 from paths import SOURCE
 from python_host import DECAY, NETWORK, OPTIONS, PATIENCE, assert_same_result, changed, python, wait_until
+
+PAGE = (SOURCE / "doc/clusters.md").read_text().replace("cuda", "cpu")
 
 
 @contextlib.contextmanager
@@ -173,3 +176,35 @@ def test_snakemake_runs_the_example_workflow(whole, tmp_path):
     assert sorted(path.name for path in (work / "shards").iterdir()) == ["0-of-2.zarr", "1-of-2.zarr"]
     assert_same_result(nb.open(work / "sweep.zarr"), whole)
     assert (work / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.fixture
+def sweep(tmp_path, monkeypatch):
+    """The manual's sweep.json, and its result."""
+    monkeypatch.chdir(tmp_path)
+    config = changed(DECAY, batch=[{"axis": "a", "set": {"cell.tau": list(range(1, 17))}}])
+    (tmp_path / "sweep.json").write_text(json.dumps(config))
+    return nb.run("sweep.json", device="cpu")
+
+
+def test_the_manuals_slurm_array(sweep, tmp_path, monkeypatch):
+    pytest.importorskip("dask")
+    for task in range(16):
+        monkeypatch.setenv("SLURM_ARRAY_TASK_ID", str(task))
+        follow(f"```sh\n{blocks(PAGE, 'sh')[0]}```", tmp_path)
+    exec(blocks(PAGE, "py")[0], {"nb": nb})
+    assert_same_result(nb.open("sweep.zarr"), sweep)
+
+
+def test_the_manuals_dask_client(sweep, client, tmp_path):
+    snippet = blocks(PAGE, "py")[1].replace("scheduler:8786", client.scheduler.address)
+    exec(snippet.replace("/shared", str(tmp_path)), names := {})
+    assert_same_result(names["result"], sweep)
+    assert_same_result(names["stored"], sweep)
+
+
+def test_the_manuals_local_cluster(sweep):
+    pytest.importorskip("distributed")
+    snippet = blocks(PAGE, "py")[2].replace("n_workers=4", "n_workers=2, dashboard_address='127.0.0.1:0'")
+    exec(snippet, names := {"__name__": "__main__", "nb": nb})
+    assert_same_result(names["result"], sweep)
